@@ -1,0 +1,1 @@
+"""Text and plots, made from result tables alone."""
