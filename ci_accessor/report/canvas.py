@@ -23,14 +23,14 @@ _MOST_NOTES = 6
 
 def new_panels(width: float, heights: Sequence[float], *, extra: float = 0, columns: int = 1) -> list[Axes]:
     """A figure with a row of panels for each height. Sizes are in inches; `extra` is for footnotes."""
-    _, grid = plt.subplots(
+    figure, grid = plt.subplots(
         len(heights),
         columns,
-        figsize=(width, sum(heights) + 0.65 * len(heights) + extra),
+        figsize=(width, sum(heights) + 0.8 * len(heights) + extra),
         height_ratios=heights,
-        layout="constrained",
         squeeze=False,
     )
+    figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.1)
     for ax in grid.flat:
         ax.spines[["top", "right"]].set_visible(False)
     return list(grid.flat)
@@ -88,7 +88,7 @@ def value_axis(ax: Axes, which: Literal["x", "y"], chart: Chart, rows: Rows) -> 
     ax.set(**{f"{which}lim": (start, end)})
     set_unit(axis, chart.unit)
     if effect == "lift":
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(PercentFormatter(1, decimals=0 if span > 0.06 else None))
     levels = chart.levels()
     level = f", {percent(levels[0])} CI" if len(levels) == 1 and levels[0] else ""
     axis.set_label_text(value_title(chart, rows) + level, **PLAIN)
@@ -103,8 +103,8 @@ def legend(ax: Axes, entries: Sequence[tuple[str, Artist]], title: str = "", **o
     box = ax.legend(handles, ["-"] * len(entries), frameon=False, fontsize="small", **options)
     for text, (label, _) in zip(box.get_texts(), entries, strict=True):
         text.set(text=label, **PLAIN)
-    box.set_title(title, prop={"size": "small"})
-    box.get_title().set(**PLAIN)
+    box.set_title(title)
+    box.get_title().set(fontsize="small", **PLAIN)
 
 
 def note_marks(chart: Chart) -> dict[str, str]:

@@ -73,7 +73,7 @@ class Chart:
     def finite(self, rows: Rows) -> Floats:
         """Every finite estimate and bound in these rows."""
         values = np.concatenate([self.estimate[rows], self.lower[rows], self.upper[rows]])
-        return values[np.isfinite(values)]
+        return np.asarray(values[np.isfinite(values)])
 
     def panels(self) -> list[Rows]:
         """Split the rows so that no measure is squeezed flat by one of another scale."""
@@ -109,7 +109,7 @@ def read_chart(layout: Layout) -> Chart:
         others = [texts for other, texts in labels.items() if other != key]
         if len(set(zip(confidence, *others, strict=True))) == len(confidence):
             del labels[key]
-    measures = [key for name in ("column", "statistic") if (key := layout.inner_key(name))]
+    measures = list(filter(None, map(layout.inner_key, ("column", "statistic"))))
     notes, effects = layout.optional("note"), layout.optional("effect")
     return Chart(layout, labels, measures, estimate, lower, upper, unit, confidence, notes, effects)
 

@@ -12,8 +12,9 @@ from matplotlib.lines import Line2D
 from ci_accessor.report import canvas
 from ci_accessor.report.chart import Chart, Rows
 
-_MOST_TICKS = 500
+MOST_TICKS = 500
 _LONGEST_LINE = 100
+_TALL = 40
 
 
 def draw(chart: Chart, ax: Axes | None) -> Axes:
@@ -38,8 +39,16 @@ def draw(chart: Chart, ax: Axes | None) -> Axes:
             (f"{canvas.percent(level)} CI", Line2D([], [], color="C0", linewidth=_thickness(rank)))
             for rank, level in enumerate(levels)
         ]
-        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
-        canvas.legend(axes[0], entries[::-1], ncols=len(entries), **place)
+        # A tall panel repeats its scale on top, and the legend must clear it.
+        gap = 2.0 if len(places[0][1]) > _TALL else 0.0
+        canvas.legend(
+            axes[0],
+            entries[::-1],
+            ncols=len(entries),
+            loc="lower right",
+            bbox_to_anchor=(1, 1),
+            borderaxespad=gap,
+        )
     canvas.footnote(axes[-1], footnotes)
     return axes[0]
 
@@ -63,7 +72,7 @@ def _place(chart: Chart, rows: Rows) -> tuple[list[int], list[str]]:
 def _height(labels: list[str]) -> float:
     lines = max((label.count("\n") + 1 for label in labels), default=1)
     row = (0.32 if len(labels) <= 20 else 0.2) + 0.15 * (lines - 1)
-    return 0.2 + row * min(len(labels), _MOST_TICKS)
+    return 0.2 + row * min(len(labels), MOST_TICKS)
 
 
 def _thickness(rank: int) -> float:
@@ -91,7 +100,7 @@ def _draw_bars(ax: Axes, chart: Chart, rows: Rows, positions: list[int]) -> None
 
 def _label_rows(ax: Axes, labels: list[str]) -> None:
     count = max(len(labels), 1)
-    ticks = range(0, len(labels), math.ceil(count / _MOST_TICKS))
+    ticks = range(0, len(labels), math.ceil(count / MOST_TICKS))
     # The caller's Axes cannot grow with the rows, so the labels shrink instead.
     room = 72 * ax.bbox.height / ax.figure.dpi / max(len(ticks), 1)
     size = min(FontProperties().get_size_in_points(), max(room, 2))
@@ -101,7 +110,7 @@ def _label_rows(ax: Axes, labels: list[str]) -> None:
     ax.spines["left"].set_visible(False)
     if count > 20:
         ax.yaxis.grid(True, color="0.5", alpha=0.12, linewidth=0.6)
-    if count > 40:
+    if count > _TALL:
         ax.tick_params(axis="x", labeltop=True)
     if not labels:
         ax.text(0.5, 0.5, "no rows", transform=ax.transAxes, ha="center", va="center", color=canvas.GREY)

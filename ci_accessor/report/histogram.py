@@ -81,7 +81,7 @@ def _edges(ordered: Floats) -> Floats:
     low, high = ordered[0], ordered[-1]
     size = max(abs(low), abs(high))
     if high - low <= 1e-13 * size:
-        return low + np.array([-0.01, 0.01]) * (size or 1)
+        return np.asarray(low + np.array([-0.01, 0.01]) * (size or 1))
     # Replicates of counts lie on a lattice, and bins that straddle it unevenly would show false spikes.
     gaps = np.diff(ordered)
     step = gaps[gaps > 1e-6 * (high - low)].min(initial=high - low)

@@ -34,6 +34,8 @@ class Layout:
     def values(self, field: str) -> pa.ChunkedArray:
         """The estimates or a bound, as float64, durations or timestamps."""
         column = self.column(self.fields[field])
+        if pa.types.is_null(column.type):
+            column = column.cast(self.column(self.fields["estimate"]).type)
         if pa.types.is_date(column.type):
             return column.cast(pa.timestamp("ms"))
         return column if pa.types.is_temporal(column.type) else column.cast(pa.float64(), safe=False)

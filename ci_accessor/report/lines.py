@@ -11,6 +11,7 @@ from matplotlib.patches import Patch
 
 from ci_accessor.report import canvas
 from ci_accessor.report.chart import ROW_NUMBER, Chart, Floats, Rows, to_numbers
+from ci_accessor.report.forest import MOST_TICKS
 
 _OPACITY = 0.2
 _MOST_IN_LEGEND = 24
@@ -18,25 +19,30 @@ _MOST_IN_LEGEND = 24
 
 def time_key(chart: Chart) -> str | None:
     """The key that the rows run along, if the table is one of times or windows."""
-    for key in reversed(chart.labels):
-        others = [other for other in chart.labels if other != key]
-        if _is_time(chart, key) and len(chart.split(chart.rows, others)) < len(
-            chart.split(chart.rows, list(chart.labels))
-        ):
+    inner = [chart.layout.inner_key(name) for name in ("q", "value")]
+    keys = [key for key in reversed(chart.labels) if key not in inner]
+    candidates = [key for key in keys if _is_time(chart, key)] or [k for k in keys if _is_window(chart, k)]
+    points = len(chart.split(chart.rows, list(chart.labels)))
+    for key in candidates:
+        # Some line must have two points.
+        if len(chart.split(chart.rows, [other for other in chart.labels if other != key])) < points:
             return key
     return None
 
 
 def _is_time(chart: Chart, key: str) -> bool:
     dtype = chart.layout.column(key).type
-    if pa.types.is_timestamp(dtype) or pa.types.is_date(dtype) or pa.types.is_duration(dtype):
-        return True
+    return bool(pa.types.is_timestamp(dtype) or pa.types.is_date(dtype) or pa.types.is_duration(dtype))
+
+
+def _is_window(chart: Chart, key: str) -> bool:
+    """Numbers name groups too, so they count as windows only on more evidence."""
+    dtype = chart.layout.column(key).type
     if not (pa.types.is_integer(dtype) or pa.types.is_floating(dtype)):
         return False
-    # Numbers name groups too, so they count as windows only on more evidence.
-    count = len(set(chart.labels[key]))
-    is_window = any("min_periods" in note for note in chart.notes if note)
-    return is_window or count > (12 if ROW_NUMBER.fullmatch(key) else 300)
+    if any("min_periods" in note for note in chart.notes if note):
+        return True
+    return len(set(chart.labels[key])) > (12 if ROW_NUMBER.fullmatch(key) else MOST_TICKS)
 
 
 def draw(chart: Chart, key: str, ax: Axes | None) -> Axes:
@@ -65,8 +71,7 @@ def draw(chart: Chart, key: str, ax: Axes | None) -> Axes:
         if panel is not axes[0]:
             panel.sharex(axes[0])
     canvas.set_unit(axes[0].xaxis, unit, bins=8)
-    title = "row" if ROW_NUMBER.fullmatch(key) and not (unit.is_date or unit.name) else key
-    title = "time" if ROW_NUMBER.fullmatch(title) else title
+    title = key if not ROW_NUMBER.fullmatch(key) else "time" if _is_time(chart, key) else "row"
     axes[-1].set_xlabel(title + (f" ({unit.name})" if unit.name else ""), **canvas.PLAIN)
     canvas.footnote(axes[-1], footnotes)
     return axes[0]
