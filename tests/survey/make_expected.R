@@ -1,0 +1,235 @@
+# Writes households.csv and expected.json. From this folder: Rscript make_expected.R
+suppressPackageStartupMessages({
+  library(survey)
+  library(jsonlite)
+})
+options(survey.lonely.psu = "adjust", survey.replicates.mse = TRUE)
+
+# Data ---------------------------------------------------------------------------------------------
+
+# Four regions with unequal numbers of unequal villages. Village numbers repeat across regions.
+set.seed(1)
+villages <- c(north = 6, east = 8, south = 12, west = 16)
+frame <- data.frame(region = rep(names(villages), villages), village = sequence(villages))
+frame$villages <- c(north = 8, east = 40, south = 30, west = 200)[frame$region]
+frame$arm <- ifelse(frame$village %% 2 == 0, "control", "treated")
+level <- rnorm(nrow(frame), match(frame$region, names(villages)) / 2, 0.4)
+row <- rep(seq_len(nrow(frame)), 1 + rgeom(nrow(frame), 0.15))
+n <- length(row)
+households <- transform(frame[row, ],
+  id = row,
+  w = round(rlnorm(n, 2, 0.6), 2),
+  people = 1 + rpois(n, 2),
+  income = round(rlnorm(n, 3 + level[row], ifelse(arm == "treated", 0.7, 0.3)), 3),
+  owner = rbinom(n, 1, plogis(3 * (level[row] - 1.5))),
+  rare = rbinom(n, 1, 0.03),
+  even = seq_len(n) %% 2
+)
+households$owners <- rbinom(n, households$people, plogis(3 * (level[row] - 1.5)))
+households$steady <- round(households$people / 2)
+households$zone <- ifelse(households$id == which.max(tabulate(row)), "island", households$region)
+write.csv(households, "households.csv", row.names = FALSE, quote = FALSE)
+
+load_data <- function(name) {
+  if (name == "households") return(read.csv("households.csv"))
+  d <- read.csv(sprintf("../reference/data/%s.csv", name))
+  if (name == "apistrat") {
+    d$schools <- c(E = 4421, H = 755, M = 1018)[d$stype]
+    d$awards <- as.integer(d$awards == "Yes")
+  }
+  if (name == "ships") d <- d[d$service > 0, ]
+  d
+}
+
+# Definitions: each takes the rows d, the value column x, the call's keywords k and the confidence --
+
+design <- function(d, k) {
+  pick <- function(key) if (is.character(k[[key]])) d[[k[[key]]]] else rep(k[[key]], nrow(d))
+  weights <- pick("weights")
+  if (is.null(weights) && is.null(k$population)) weights <- rep(1, nrow(d))
+  svydesign(
+    ids = if (is.null(k$cluster)) ~1 else reformulate(k$cluster), strata = pick("strata"),
+    weights = weights, fpc = pick("population"), data = d, nest = TRUE
+  )
+}
+jackknifed <- function(des) as.svrepdesign(des, type = if (des$has.strata) "JKn" else "JK1", mse = TRUE)
+kish <- function(des) sum(weights(des))^2 / sum(weights(des)^2)
+t_value <- function(level, df) qt((1 + level) / 2, df)
+around <- function(estimate, margin) c(estimate = estimate, lower = estimate - margin, upper = estimate + margin)
+
+fit <- function(d, x, k, method) {
+  des <- design(d, k)
+  used <- if (method == "jackknife") jackknifed(des) else des
+  r <- if (is.null(k$other)) svymean(reformulate(x), used) else svyratio(reformulate(x), reformulate(k$other), used)
+  list(estimate = as.numeric(coef(r)), variance = as.numeric(SE(r))^2, df = degf(des))
+}
+survey_t <- function(method) function(d, x, k, level) {
+  f <- fit(d, x, k, method)
+  around(f$estimate, t_value(level, f$df) * sqrt(f$variance))
+}
+on_logs <- function(method) function(d, x, k, level) exp(survey_t(method)(d, sprintf("log(%s)", x), k, level))
+
+wilson_cluster <- function(d, x, k, level) {
+  if (!is.null(k$trials)) { # One 0/1 row for each trial, clustered by the row it came from.
+    trials <- d[[k$trials]]
+    d <- data.frame(row = rep(seq_along(trials), trials), hit = as.integer(sequence(trials) <= rep(d[[x]], trials)))
+    return(wilson_cluster(d, "hit", list(cluster = "row"), level))
+  }
+  f <- fit(d, x, k, "jackknife")
+  des <- design(d, k)
+  cap <- kish(des)
+  if (!is.null(k$strata) || !is.null(k$population)) {
+    plain <- data.frame(x = d[[x]], unit = as.character(des$cluster[[1]]), w = weights(des))
+    cap <- cap * max(1, fit(plain, "x", list(cluster = "unit", weights = "w"), "jackknife")$variance / f$variance)
+  }
+  p <- f$estimate
+  size <- min(p * (1 - p) / f$variance, cap)
+  t <- t_value(level, f$df)
+  ends <- (p + t^2 / (2 * size) + c(-1, 1) * t * sqrt(p * (1 - p) / size + t^2 / (4 * size^2))) / (1 + t^2 / size)
+  c(estimate = p, lower = ends[1], upper = ends[2])
+}
+
+woodruff <- function(d, x, k, level) {
+  des <- design(d, k)
+  inverse <- function(p) as.numeric(coef(svyquantile(reformulate(x), des, p, ci = FALSE, qrule = "math")))
+  estimate <- inverse(k$q)
+  d$below <- as.numeric(d[[x]] <= estimate)
+  f <- fit(d, "below", k, "linearized")
+  margin <- t_value(level, f$df) * sqrt(k$q * (1 - k$q) * f$variance / (f$estimate * (1 - f$estimate)))
+  # svyquantile centres on the share at or below the estimate, not on q.
+  ends <- as.numeric(confint(svyquantile(reformulate(x), des, k$q, alpha = 1 - level, qrule = "math")))
+  c(
+    estimate = estimate, lower = inverse(k$q - margin), upper = inverse(k$q + margin),
+    svyquantile_lower = ends[1], svyquantile_upper = ends[2]
+  )
+}
+
+quasi_poisson <- function(d, x, k, level) {
+  events <- d[[x]]
+  exposure <- if (is.null(k$exposure)) rep(1, nrow(d)) else d[[k$exposure]]
+  model <- glm(events ~ offset(log(exposure)), quasipoisson, control = list(epsilon = 1e-13, maxit = 100))
+  dispersion <- sum(residuals(model, "pearson")^2) / model$df.residual
+  scale <- max(1, dispersion * (t_value(level, model$df.residual) / t_value(level, Inf))^2)
+  ends <- qgamma(c(1 - level, 1 + level) / 2, sum(events) / scale + 0:1) / (sum(exposure) / scale)
+  c(estimate = sum(events) / sum(exposure), lower = ends[1], upper = ends[2])
+}
+
+corr_jackknife <- function(d, x, k, level) {
+  z <- function(rows) atanh(cor(d[rows, x], d[rows, k$other], method = k$kind))
+  n <- nrow(d)
+  left_out <- sapply(-seq_len(n), z)
+  tanh(around(z(seq_len(n)), t_value(level, n - 1) * sqrt((n - 1) / n * sum((left_out - mean(left_out))^2))))
+}
+
+delong_logit <- function(d, x, k, level) {
+  curve <- pROC::roc(d[[k$labels]], d[[x]], levels = 0:1, direction = "<")
+  auc <- as.numeric(curve$auc)
+  plogis(around(qlogis(auc), t_value(level, Inf) * sqrt(pROC::var(curve, method = "delong")) / (auc * (1 - auc))))
+}
+
+welch_jackknife <- function(d, x, k, level) {
+  control <- d[[k$by]] == k$control
+  a <- fit(d[!control, ], x, k, "jackknife")
+  b <- fit(d[control, ], x, k, "jackknife")
+  variance <- a$variance + b$variance
+  df <- variance^2 / (a$variance^2 / a$df + b$variance^2 / b$df)
+  c(around(a$estimate - b$estimate, t_value(level, df) * sqrt(variance)), arm_estimate = a$estimate, control_estimate = b$estimate)
+}
+
+# Cases --------------------------------------------------------------------------------------------
+
+cases <- list()
+add <- function(data, x, call, k, define, method = NULL, group = NULL, levels = c(0.9, 0.99)) {
+  d <- load_data(data)
+  d <- d[complete.cases(d[intersect(c(x, unlist(k)), names(d))]), ]
+  parts <- if (is.null(group)) list(d) else split(d, d[[group]])
+  rows <- function(level) lapply(unname(parts), function(part) c(
+    as.list(define(part, x, k, level)),
+    n = if (is.null(k$trials)) nrow(part) else sum(part[[k$trials]]),
+    if (!is.null(k$weights) && call != "compare") list(n_effective = kish(design(part, k)))
+  ))
+  cases[[length(cases) + 1]] <<- list(
+    data = data, group = group, column = x, call = call, keywords = k, method = method,
+    expected = setNames(lapply(levels, rows), levels)
+  )
+}
+
+full <- list(weights = "w", cluster = "village", strata = "region")
+designs <- list(
+  list("apiclus1", "api00", "api99", list(weights = "pw", cluster = "dnum")),
+  list("apiclus1", "avg_ed", "api99", list(cluster = "dnum", population = 757)), # missing values
+  list("apistrat", "enroll", "api_stu", list(weights = "pw")),
+  list("apistrat", "enroll", "api_stu", list(population = 500)),
+  list("apistrat", "enroll", "api_stu", list(strata = "stype")),
+  list("apistrat", "enroll", "api_stu", list(strata = "stype", population = "schools")),
+  list("apistrat", "api00", "api99", list(weights = "pw", strata = "stype", population = "schools")),
+  list("apistrat", "api00", "api99", list(weights = "pw", strata = "stype", cluster = "dnum")),
+  list("households", "income", "people", list(cluster = "id")),
+  list("households", "income", "people", full),
+  list("households", "income", "people", c(full, population = "villages")),
+  list("households", "income", "people", list(cluster = "village", strata = "region", population = "villages"))
+)
+for (item in designs) {
+  k <- item[[4]]
+  default <- if (is.null(k$weights) && is.null(k$cluster)) "linearized" else "jackknife"
+  for (method in c("linearized", "jackknife")) {
+    named <- if (method == default) k else c(k, method = method)
+    add(item[[1]], item[[2]], "mean", named, survey_t(method), method)
+    add(item[[1]], item[[2]], "ratio", c(other = item[[3]], named), survey_t(method), method)
+  }
+  if (is.null(k$population)) add(item[[1]], item[[2]], "geometric_mean", k, on_logs(default), default)
+}
+add("households", "income", "mean", full, survey_t("jackknife"), "jackknife", "arm")
+add("households", "income", "ratio", c(other = "people", full), survey_t("jackknife"), "jackknife", "arm")
+add("households", "income", "mean", list(weights = "w", cluster = "village", population = "villages"), survey_t("jackknife"), "jackknife", "region")
+add("apistrat", "api00", "mean", list(population = "schools"), survey_t("linearized"), "linearized", "stype")
+
+lonely <- list(weights = "w", cluster = "id", strata = "zone", method = "linearized")
+add("households", "income", "mean", lonely, survey_t("linearized"), "linearized")
+add("households", "income", "ratio", c(other = "people", lonely), survey_t("linearized"), "linearized")
+
+# "even" alternates within clusters, so its effective size reaches the cap.
+for (x in c("owner", "rare", "even")) {
+  for (k in list(list(weights = "w"), list(cluster = "id"), full, c(full, population = "villages"))) {
+    add("households", x, "proportion", k, wilson_cluster, "wilson-cluster")
+  }
+}
+add("households", "owner", "mean", full, wilson_cluster, "wilson-cluster")
+add("households", "owner", "proportion", full, wilson_cluster, "wilson-cluster", "arm")
+add("apistrat", "awards", "proportion", list(weights = "pw", strata = "stype", population = "schools"), wilson_cluster, "wilson-cluster")
+add("apistrat", "awards", "proportion", list(population = 500, method = "wilson-cluster"), wilson_cluster, "wilson-cluster")
+for (x in c("owners", "steady")) add("households", x, "proportion", list(trials = "people"), wilson_cluster, "wilson-cluster")
+add("households", "owners", "proportion", list(trials = "people"), wilson_cluster, "wilson-cluster", "region")
+
+for (q in c(0.25, 0.5, 0.75)) {
+  add("apiclus1", "api00", "quantile", list(q = q, weights = "pw", cluster = "dnum"), woodruff, "woodruff", levels = 0.9)
+  add("apistrat", "enroll", "quantile", list(q = q, weights = "pw", strata = "stype"), woodruff, "woodruff")
+  for (k in list(list(weights = "w"), list(cluster = "id"), full)) add("households", "income", "quantile", c(q = q, k), woodruff, "woodruff")
+}
+
+add("ships", "incidents", "rate", list(exposure = "service"), quasi_poisson, "quasi-poisson")
+add("ships", "incidents", "rate", list(exposure = "service"), quasi_poisson, "quasi-poisson", "period")
+add("airquality", "ozone", "rate", NULL, quasi_poisson, "quasi-poisson")
+add("mtcars", "cyl", "rate", NULL, quasi_poisson, "quasi-poisson") # underdispersed: the exact interval
+
+for (kind in c("pearson", "spearman")) {
+  add("city", "u", "corr", list(other = "x", kind = kind), corr_jackknife, "jackknife")
+  add("mtcars", "mpg", "corr", list(other = "cyl", kind = kind), corr_jackknife, "jackknife") # heavy ties
+  add("airquality", "ozone", "corr", list(other = "temp", kind = kind), corr_jackknife, "jackknife", "month")
+  add("households", "income", "corr", list(other = "w", kind = kind), corr_jackknife, "jackknife")
+}
+
+add("mtcars", "mpg", "auc", list(labels = "am"), delong_logit, "delong-logit")
+add("birthwt", "age", "auc", list(labels = "low"), delong_logit, "delong-logit")
+add("birthwt", "lwt", "auc", list(labels = "low"), delong_logit, "delong-logit", "smoke")
+
+arms <- list(by = "arm", control = "control")
+for (k in list(list(weights = "w"), list(cluster = "id"), full)) {
+  add("households", "income", "compare", c(arms, k), welch_jackknife)
+  add("households", "income", "compare", c(arms, statistic = "ratio", other = "people", k), welch_jackknife)
+}
+add("households", "income", "compare", c(arms, cluster = "village"), welch_jackknife, group = "region")
+
+lines <- sapply(cases, function(case) toJSON(Filter(Negate(is.null), case), auto_unbox = TRUE, digits = I(13)))
+writeLines(c("[", paste(lines, collapse = ",\n"), "]"), "expected.json")
+cat(length(cases), "cases from", R.version.string, "survey", format(packageVersion("survey")), "pROC", format(packageVersion("pROC")), "\n")
