@@ -16,6 +16,7 @@ from benchmarks.shapes import grouped, one_group
 from benchmarks.timing import Stopwatch
 
 WORST = 10
+HOSTS_TAKE_TURNS_ABOVE = 1_000_000
 MOST_ROLLING_MEDIAN_ROWS = 1_000_000
 
 
@@ -82,9 +83,12 @@ def by_shape(rows):
         "prime size": one_group(next_prime(rows)),
         "500 columns": one_group(max(100, rows // 500), columns=500),
     }
-    for name, shape in shapes.items():
-        for task in base_tasks(shape):
-            yield from ((task, name, shape, form) for form in interfaces.usual(shape, task.call))
+    for place, (name, shape) in enumerate(shapes.items()):
+        for turn, task in enumerate(base_tasks(shape), start=place):
+            forms = interfaces.usual(shape, task.call)
+            if rows > HOSTS_TAKE_TURNS_ABOVE:
+                forms = [forms[turn % 2]]
+            yield from ((task, name, shape, form) for form in forms)
 
 
 def by_statistic(rows, in_groups):
