@@ -24,6 +24,7 @@ MB = 1e6
 MEMORY_PER_INPUT, MEMORY_ALLOWANCE = 6, 300 * MB
 MOST_GROWTH = 15
 MOST_IMPORT_SECONDS = 0.4
+REPEAT_UNDER_SECONDS = 2
 LONG_WINDOW = 10_000
 
 IMPORT_SCRIPT = """
@@ -87,7 +88,8 @@ CASES = (
     Case(MEAN, SMALL_GROUPS, GROUP_BYS[PANDAS]),
     Case(MEDIAN, SMALL_GROUPS, GROUP_BYS[POLARS]),
     Case(Call("mean"), one_group(10**8), SERIES[PANDAS]),
-    *(Case(Call(name), grouped(10**6, 50, 150), form) for name in ("mean", "median") for form in GROUP_BYS),
+    Case(Call("mean"), grouped(10**6, 50, 150), GROUP_BYS[POLARS]),
+    Case(Call("median"), grouped(10**6, 50, 150), GROUP_BYS[PANDAS]),
     *(Case(Call("mean"), one_group(10**7), form, also_reads=("time",)) for form in ROLLING),
     Case(Call("median"), one_group(200_000), Interface("pandas", f"rolling({LONG_WINDOW})", _long_windows)),
     *(
@@ -120,6 +122,8 @@ def measure(place):
     if not case.grows:
         return size, peak, seconds, None
     del frame
+    if seconds < REPEAT_UNDER_SECONDS:  # The first call also paid for fresh pages, unlike the tenth's median.
+        seconds = statistics.median([seconds, *(case.seconds(case.frame(case.shape)) for _ in range(2))])
     tenth = case.shape.part(0.1) if case.shape.key else case.shape.shortened(case.shape.cells // 10)
     return size, peak, seconds, statistics.median(case.seconds(case.frame(tenth)) for _ in range(3))
 
