@@ -1,0 +1,695 @@
+"""The public methods, each written once for every host."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Generic, Literal, Never, NoReturn, TypeAlias, TypeVar, overload
+
+import numpy as np
+
+from ci_accessor import request
+from ci_accessor.arguments import suggestion
+from ci_accessor.hosts.base import Host
+from ci_accessor.report.plot import plot_table
+from ci_accessor.report.text import format_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+One = TypeVar("One")
+Table = TypeVar("Table")
+Column: TypeAlias = Any
+Alternative: TypeAlias = Literal["two-sided", "less", "greater"]
+Adjust: TypeAlias = Literal["bonferroni"] | None
+Statistic: TypeAlias = str | Callable[..., Any]
+Seed: TypeAlias = int | np.random.Generator | None
+
+
+def _arguments(given: dict[str, Any]) -> dict[str, Any]:
+    """A method's `locals()` as keywords, so that no signature has to be restated."""
+    del given["self"]
+    extra: dict[str, Any] = given.pop("unsupported", {}) | given.pop("parameters", {})
+    return given | extra
+
+
+class Accessor(Generic[One, Table]):
+    """Confidence intervals for a column, or for each column and group of a frame.
+
+    A Series gives an `Interval`. Frames, group-bys and windows give a long table with the fields `estimate`,
+    `lower`, `upper`, `n`, `confidence`, `method` and `note`. Pick columns with `.ci["x"]` or `.ci[["x", "y"]]`.
+
+    The methods share these arguments. A column is a name, a Series, an array or a polars expression.
+
+    Other Parameters
+    ----------------
+    confidence : float
+        The share of such intervals that should hold the true value, such as 0.95.
+    method : str
+        "auto" picks the method that covers best. The result's `method` field names the one used.
+    alternative : str
+        "two-sided", "less" (an upper bound only) or "greater" (a lower bound only).
+    counts : column
+        How many times each row occurs.
+    weights : column
+        Sampling weights, on any scale. Adds the field `n_effective`.
+    cluster : column
+        Rows with the same label are not independent, such as one user's.
+    strata : column
+        Rows, or clusters, were sampled within each of these.
+    population : column or number
+        The number of rows, or clusters, in the population of each group or stratum.
+    adjust : str
+        "bonferroni" makes all the table's rows of one confidence hold together.
+
+    Examples
+    --------
+    >>> import pandas as pd, ci_accessor
+    >>> df = pd.DataFrame({"dept": list("aaabbb"), "pay": [10, 14, 12, 20, 26, 35]})
+    >>> df.groupby("dept")["pay"].ci.mean().ci.format(".1f")
+                   interval
+    dept
+    a      12.0 [7.0, 17.0]
+    b      27.0 [8.2, 45.8]
+    """
+
+    __slots__ = ("_host",)
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def __getitem__(self, columns: Any) -> Accessor[Table, Table]:
+        """Pick the value columns of a frame or group-by: names, or in polars also expressions and selectors."""
+        return Accessor(self._host.select(columns))
+
+    def _run(self, build: Callable[..., request.Request], given: dict[str, Any], *name: str) -> Any:
+        return self._host.run(build(*name, **_arguments(given)))
+
+    def mean(
+        self,
+        confidence: float = 0.95,
+        *,
+        sigma: float | None = None,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        population: Column = None,
+        adjust: Adjust = None,
+        **unsupported: Never,
+    ) -> One:
+        """The mean, by Student's t; by z with `sigma`; by Wilson's interval for 0/1 data.
+
+        With `weights` or `cluster` the default is "jackknife", and "linearized" may be named.
+
+        Parameters
+        ----------
+        sigma
+            The population's standard deviation, if it is known.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> f"{ci([3, 5, 6, 9, 12]).mean(0.95):.2f}"
+        '7.00 [2.61, 11.39]'
+        """
+        result: One = self._run(request.closed_form, locals(), "mean")
+        return result
+
+    def proportion(
+        self,
+        confidence: float = 0.95,
+        *,
+        trials: Column = None,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        population: Column = None,
+        adjust: Adjust = None,
+        **unsupported: Never,
+    ) -> One:
+        """The share of booleans or 0/1 values that are true, or of successes among `trials`.
+
+        The default is "wilson", or "wilson-cluster" from 10 rows of counts and under a design. Others:
+        "exact", "jeffreys", "agresti-coull", "wald".
+
+        Parameters
+        ----------
+        trials
+            A column or a number: the trials behind each row's count of successes.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> f"{ci([81]).proportion(trials=263):.1%}"
+        '30.8% [25.5%, 36.6%]'
+        """
+        result: One = self._run(request.closed_form, locals(), "proportion")
+        return result
+
+    def median(
+        self,
+        confidence: float = 0.95,
+        *,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        adjust: Adjust = None,
+        **unsupported: Never,
+    ) -> One:
+        """The median, between two order statistics ("order"), which never cover less than stated.
+
+        Under a design the method is "woodruff".
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> f"{ci([1, 2, 3, 3, 3, 3, 4, 5, 9]).median():.0f}"
+        '3 [2, 5]'
+        """
+        result: One = self._run(request.closed_form, locals(), "median")
+        return result
+
+    @overload
+    def quantile(
+        self,
+        q: float,
+        confidence: float = ...,
+        *,
+        method: str = ...,
+        alternative: Alternative = ...,
+        counts: Column = ...,
+        weights: Column = ...,
+        cluster: Column = ...,
+        strata: Column = ...,
+        adjust: Adjust = ...,
+    ) -> One: ...
+    @overload
+    def quantile(
+        self,
+        q: Sequence[float],
+        confidence: float = ...,
+        *,
+        method: str = ...,
+        alternative: Alternative = ...,
+        counts: Column = ...,
+        weights: Column = ...,
+        cluster: Column = ...,
+        strata: Column = ...,
+        adjust: Adjust = ...,
+    ) -> Table: ...
+    def quantile(
+        self,
+        q: float | Sequence[float],
+        confidence: float = 0.95,
+        *,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        adjust: Adjust = None,
+        **unsupported: Never,
+    ) -> One | Table:
+        """A quantile, by the methods of `median`. A bound that needs more rows is left open.
+
+        Parameters
+        ----------
+        q
+            Between 0 and 1. A list gives a table with a column `q`.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> ci(range(1, 21)).quantile(0.95)
+        Interval(19.05 [17.00, inf], ... note='the upper bound needs 72 rows')
+        """
+        result: One | Table = self._run(request.quantiles, locals())
+        return result
+
+    def var(
+        self,
+        confidence: float = 0.95,
+        *,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        adjust: Adjust = None,
+        **unsupported: Never,
+    ) -> One:
+        """The variance, by "bonett"; under 5 rows by "chi-square", which assumes normal data.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> f"{ci([15.8, 16.0, 16.2, 16.4, 15.3, 15.7, 16.9, 15.4]).var():.2f}"
+        'X'
+        """
+        result: One = self._run(request.closed_form, locals(), "var")
+        return result
+
+    def std(
+        self,
+        confidence: float = 0.95,
+        *,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        adjust: Adjust = None,
+        **unsupported: Never,
+    ) -> One:
+        """The standard deviation, by the methods of `var`.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> f"{ci([15.8, 16.0, 16.2, 16.4, 15.3, 15.7, 16.9, 15.4]).std():.2f}"
+        'X'
+        """
+        result: One = self._run(request.closed_form, locals(), "std")
+        return result
+
+    def geometric_mean(
+        self,
+        confidence: float = 0.95,
+        *,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        adjust: Adjust = None,
+        **unsupported: Never,
+    ) -> One:
+        """The geometric mean of positive values, by t on their logarithms.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> f"{ci([2, 4, 8, 16, 32]).geometric_mean():.1f}"
+        'X'
+        """
+        result: One = self._run(request.closed_form, locals(), "geometric_mean")
+        return result
+
+    def trimmed_mean(
+        self,
+        trim: float,
+        confidence: float = 0.95,
+        *,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        adjust: Adjust = None,
+        **unsupported: Never,
+    ) -> One:
+        """The mean without the extremes, by "tukey-mclaughlin".
+
+        Parameters
+        ----------
+        trim
+            The share to cut from each tail, under 0.5.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> f"{ci([1, 4, 5, 5, 6, 7, 8, 8, 9, 90]).trimmed_mean(0.1):.1f}"
+        'X'
+        """
+        result: One = self._run(request.closed_form, locals(), "trimmed_mean")
+        return result
+
+    def rate(
+        self,
+        confidence: float = 0.95,
+        *,
+        exposure: Column = None,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        adjust: Adjust = None,
+        **unsupported: Never,
+    ) -> One:
+        """Events per unit of exposure: "quasi-poisson" from 10 rows, else "exact" (Poisson).
+
+        Parameters
+        ----------
+        exposure
+            A column or a number: the time, distance or size behind each row's events. By default 1.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> f"{ci([3, 0, 4]).rate(exposure=[10, 5, 15]):.2f}"
+        'X'
+        """
+        result: One = self._run(request.closed_form, locals(), "rate")
+        return result
+
+    def ratio(
+        self,
+        other: Column,
+        confidence: float = 0.95,
+        *,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        population: Column = None,
+        adjust: Adjust = None,
+        **unsupported: Never,
+    ) -> One:
+        """The column's sum over another's: "linearized", or "fieller" for an uncertain denominator.
+
+        With `weights` or `cluster` the default is "jackknife".
+
+        Parameters
+        ----------
+        other
+            The denominator.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> f"{ci([2, 5, 3, 8, 4]).ratio([20, 40, 35, 70, 45]):.3f}"
+        'X'
+        """
+        result: One = self._run(request.closed_form, locals(), "ratio")
+        return result
+
+    def corr(
+        self,
+        other: Column,
+        confidence: float = 0.95,
+        *,
+        kind: Literal["pearson", "spearman"] = "pearson",
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        adjust: Adjust = None,
+        **unsupported: Never,
+    ) -> One:
+        """The correlation, by the "jackknife" on Fisher's z, or by "fisher", which assumes normal data.
+
+        Parameters
+        ----------
+        other
+            The second column.
+        kind
+            "pearson" for the values, "spearman" for their ranks.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> f"{ci([1, 2, 3, 4, 5, 6, 7, 8]).corr([2, 1, 4, 3, 7, 5, 6, 9]):.2f}"
+        'X'
+        """
+        result: One = self._run(request.closed_form, locals(), "corr")
+        return result
+
+    def auc(
+        self,
+        labels: Column,
+        confidence: float = 0.95,
+        *,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        adjust: Adjust = None,
+        **unsupported: Never,
+    ) -> One:
+        """The area under the ROC curve of a column of scores, by "delong-logit" or "delong".
+
+        Parameters
+        ----------
+        labels
+            Booleans or 0/1. A higher score should go with 1.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> f"{ci([0.1, 0.4, 0.35, 0.8, 0.5, 0.7]).auc([0, 0, 1, 1, 0, 1]):.2f}"
+        'X'
+        """
+        result: One = self._run(request.closed_form, locals(), "auc")
+        return result
+
+    def shares(
+        self,
+        confidence: float = 0.95,
+        *,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        population: Column = None,
+        adjust: Adjust = None,
+        **unsupported: Never,
+    ) -> Table:
+        """The share of each category in every group, zeros too, by the methods of `proportion`.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> ci(["yes", "no", "yes", "yes"]).shares().ci.format(".0%")
+        X
+        """
+        result: Table = self._run(request.shares, locals())
+        return result
+
+    def bootstrap(
+        self,
+        statistic: Statistic,
+        confidence: float = 0.95,
+        *,
+        n_resamples: int | None = None,
+        seed: Seed = 0,
+        block: int | Literal["auto"] | None = None,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        adjust: Adjust = None,
+        **parameters: Any,
+    ) -> One:
+        """A bootstrap interval for a named statistic or for any function.
+
+        Besides "auto", the methods are "percentile", "basic", "normal", "bca" and "studentized".
+
+        Parameters
+        ----------
+        statistic
+            The name of a method here, a percentile such as "p95", or "iqr", "mad", "skew", "kurtosis",
+            "cv", "gini". Or a function of NumPy arrays: `f(column)`, `f(column, other)` or
+            `f(labels, column)`. One that takes `axis` is called on many resamples at once.
+        n_resamples
+            By default 9,999, or for a quantile the exact bootstrap distribution.
+        seed
+            An integer, a NumPy Generator, or None for fresh entropy.
+        block
+            For a time series in its present order: the rows in a block, or "auto".
+        **parameters
+            The statistic's own keywords: `q`, `trim`, `kind`, `other`, `labels`, `trials`, `exposure`.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> f"{ci(range(101)).bootstrap('median'):.0f}"
+        'X'
+        """
+        result: One = self._run(request.bootstrap, locals())
+        return result
+
+    def compare(
+        self,
+        by: Column,
+        control: Any,
+        statistic: Statistic = "mean",
+        confidence: float = 0.95,
+        *,
+        effect: Literal["difference", "ratio", "lift"] = "difference",
+        paired: Column = None,
+        n_resamples: int | None = None,
+        seed: Seed = 0,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        adjust: Adjust = None,
+        **parameters: Any,
+    ) -> Table:
+        """Each arm against a control, in every group.
+
+        Means use "welch" or "fieller" ("t" when paired), and proportions "newcombe" or
+        "miettinen-nurminen". Other statistics are resampled, each arm on its own. Any bootstrap method may be
+        named. Adds the fields `arm_estimate`, `control_estimate`, `n_control` and `effect`.
+
+        Parameters
+        ----------
+        by
+            The column that names each row's arm.
+        control
+            The value of `by` to compare the others with.
+        statistic
+            As in `bootstrap`.
+        effect
+            "difference" (arm - control), "ratio", or "lift": (arm - control) / abs(control).
+        paired
+            The column of ids that matches an arm's rows with the control's.
+        **parameters
+            The statistic's own keywords: `q`, `trim`, `kind`, `other`, `labels`, `trials`, `exposure`.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> arm = ["A"] * 4 + ["B"] * 4
+        >>> ci([10, 12, 11, 13, 14, 15, 13, 16]).compare(arm, "A", effect="lift").ci.format(".0%")
+        X
+        """
+        result: Table = self._run(request.compare, locals())
+        return result
+
+    def summary(
+        self,
+        statistics: Statistic | Sequence[Statistic],
+        confidence: float | Sequence[float] = 0.95,
+        *,
+        n_resamples: int | None = None,
+        seed: Seed = 0,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        population: Column = None,
+        adjust: Adjust = None,
+        **parameters: Any,
+    ) -> Table:
+        """Several statistics at one or several confidences, each by its default method.
+
+        Parameters
+        ----------
+        statistics
+            Names or functions, as in `bootstrap`. Those without a closed form are resampled.
+        **parameters
+            The statistic's own keywords: `q`, `trim`, `kind`, `other`, `labels`, `trials`, `exposure`.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> ci(range(101)).summary(["mean", "p90"], [0.8, 0.95]).ci.format(".0f")
+        X
+        """
+        result: Table = self._run(request.summary, locals())
+        return result
+
+    def replicates(
+        self,
+        statistic: Statistic,
+        n_resamples: int = 9999,
+        *,
+        seed: Seed = 0,
+        size: int | None = None,
+        block: int | Literal["auto"] | None = None,
+        counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        **parameters: Any,
+    ) -> Table:
+        """The statistic of each resample, in the columns `replicate` and `estimate`.
+
+        Parameters
+        ----------
+        statistic
+            As in `bootstrap`.
+        size
+            The rows to draw for each resample: the sampling distribution at that sample size.
+        **parameters
+            The statistic's own keywords: `q`, `trim`, `kind`, `other`, `labels`, `trials`, `exposure`.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> ci([3, 5, 6, 9, 12]).replicates("mean", 1000).shape
+        (1000, 1)
+        """
+        result: Table = self._run(request.replicates, locals())
+        return result
+
+    def format(self, spec: str = "") -> Table:
+        """A result table as its keys and a text column `interval`, with digits that suit each row's width.
+
+        Parameters
+        ----------
+        spec
+            A format spec for the numbers, such as ".1%" or ",.0f".
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> ci([0.0011, 0.0023, 0.0031, 0.0019, 0.0027]).summary("mean").ci.format()
+        X
+        """
+        keys, text = format_table(self._host.result_table(), spec)
+        table: Table = self._host.with_text(keys, "ci_interval" if "interval" in keys else "interval", text)
+        return table
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw a result table: groups as a forest plot, times as a band, replicates as a histogram.
+
+        Needs matplotlib, which the extra `plot` installs.
+
+        Parameters
+        ----------
+        ax
+            The Axes to draw on. By default, a new figure that fits the table.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> ax = ci(range(101)).summary(["mean", "median"], [0.8, 0.95]).ci.plot()
+        >>> [label.get_text() for label in ax.get_yticklabels()]
+        ['mean', 'median']
+        """
+        return plot_table(self._host.result_table(), ax)
+
+    def __repr__(self) -> str:
+        return "<.ci accessor: call a method, such as .mean()>"
+
+    # In pandas `df.ci` may have been meant as a column. Whatever would let that pass unnoticed must fail.
+    def _not_a_column(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError(
+            '`.ci` is the confidence-interval accessor. For a column of that name, write df["ci"].'
+        )
+
+    if not TYPE_CHECKING:
+        __eq__ = __ne__ = __bool__ = __iter__ = __array__ = __setitem__ = __call__ = _not_a_column
+        __hash__ = object.__hash__
+
+        def __getattr__(self, name: str) -> NoReturn:
+            methods = [method for method in dir(Accessor) if not method.startswith("_")]
+            raise AttributeError(
+                f'.ci has no method {name!r}. {suggestion(name, methods)} A column "ci" is df["ci"].'
+            )

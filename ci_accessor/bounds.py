@@ -1,0 +1,146 @@
+"""What is asked of an interval, and the answers for a batch of groups."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Protocol, Self, TypeVar
+
+import numpy as np
+from scipy import special
+
+from ci_accessor.data.segments import Array, dense
+
+
+@dataclass(frozen=True, slots=True)
+class Level:
+    """A confidence, the chance of missing on each side, and which sides are wanted."""
+
+    confidence: float
+    tail: float
+    lower: bool = True
+    upper: bool = True
+
+    @property
+    def z(self) -> float:
+        return -float(special.ndtri(self.tail))
+
+    def t(self, df: Array) -> Array:
+        """Student's critical value; NaN without degrees of freedom."""
+        if len(df) > 64 and (df == np.floor(df)).all():  # The function is slow, and sizes repeat.
+            distinct, which = dense(np.maximum(df, 0).astype(np.int64))
+            return -special.stdtrit(distinct, self.tail)[which]
+        return -special.stdtrit(df, self.tail)
+
+    def inflation(self, df: Array) -> Array:
+        """t over z: how much wider an interval gets because its variance is estimated."""
+        level = replace(self, tail=min(self.tail, 0.49))  # Both are zero at a half.
+        return level.t(df) / level.z
+
+    def both_sides(self) -> Level:
+        return replace(self, lower=True, upper=True)
+
+    def shared_by(self, intervals: int) -> Level:
+        return replace(self, tail=self.tail / max(intervals, 1))
+
+
+def texts(count: int, text: str | None) -> Array:
+    filled = np.empty(count, object)
+    if text is not None:
+        filled.fill(text)
+    return filled
+
+
+@dataclass(slots=True)
+class Bounds:
+    """An interval for each group. NaN is a missing bound."""
+
+    estimate: Array
+    lower: Array
+    upper: Array
+    method: Array
+    note: Array
+    extra: dict[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, estimate: Array, lower: Array, upper: Array, method: str) -> Bounds:
+        return cls(estimate, lower, upper, texts(len(estimate), method), texts(len(estimate), None))
+
+    @classmethod
+    def around(cls, estimate: Array, margin: Array, method: str) -> Bounds:
+        return cls.of(estimate, estimate - margin, estimate + margin, method)
+
+    @classmethod
+    def missing(cls, estimate: Array, method: str, note: str | None = None) -> Bounds:
+        bounds = cls.around(estimate, np.full(len(estimate), np.nan), method)
+        bounds.note.fill(note)
+        return bounds
+
+    def __len__(self) -> int:
+        return len(self.estimate)
+
+    def remark(self, where: Array, note: str) -> Bounds:
+        """Set a note, over any earlier one: callers go from the mildest cause to the gravest."""
+        if np.count_nonzero(where):
+            self.note[where] = note
+        return self
+
+    def withhold(self, where: Array, note: str) -> Bounds:
+        """Make both bounds missing, and say why."""
+        if np.count_nonzero(where):
+            self.lower, self.upper = np.where(where, np.nan, self.lower), np.where(where, np.nan, self.upper)
+            self.note[where] = note
+        return self
+
+    def unremarked(self) -> Array:
+        return ~self.note.astype(bool)
+
+    def mapped(self, increasing: Callable[[Array], Array]) -> Bounds:
+        estimate, lower, upper = (increasing(values) for values in (self.estimate, self.lower, self.upper))
+        return Bounds(estimate, lower, upper, self.method, self.note, self.extra)
+
+    def clipped(self, low: float, high: float) -> Bounds:
+        self.lower, self.upper = (np.minimum(np.maximum(end, low), high) for end in (self.lower, self.upper))
+        return self
+
+    @staticmethod
+    def combine(parts: Sequence[Bounds], join: Callable[[list[Array]], Array] = np.concatenate) -> Bounds:
+        fields = ("estimate", "lower", "upper", "method", "note")
+        estimate, lower, upper, method, note = (
+            join([getattr(part, name) for part in parts]) for name in fields
+        )
+        extra = {name: join([part.extra[name] for part in parts]) for name in parts[0].extra}
+        return Bounds(estimate, lower, upper, method, note, extra)
+
+    def take(self, which: Array) -> Bounds:
+        return Bounds.combine([self], lambda arrays: arrays[0][which])
+
+
+class Batch(Protocol):
+    def __len__(self) -> int: ...
+    def take(self, which: Array) -> Self: ...
+
+
+Data = TypeVar("Data", bound=Batch)
+
+
+def piecewise(
+    data: Data, cases: Iterable[tuple[Array, Callable[[Data], Bounds]]], otherwise: Callable[[Data], Bounds]
+) -> Bounds:
+    """Give each group the bounds of the first case that it falls under."""
+    left: Array | None = None
+    parts, positions = [], []
+    for applies, compute in cases:
+        chosen = (applies if left is None else applies & left).nonzero()[0]
+        if len(chosen) == len(data) > 0:
+            return compute(data)
+        if len(chosen):
+            left = ~applies if left is None else left & ~applies
+            parts.append(compute(data.take(chosen)))
+            positions.append(chosen)
+    if left is None:
+        return otherwise(data)
+    if left.any():
+        positions.append(left.nonzero()[0])
+        parts.append(otherwise(data.take(positions[-1])))
+    return Bounds.combine(parts).take(np.concatenate(positions).argsort(kind="stable"))

@@ -1,0 +1,150 @@
+"""Means and spreads of groups: all that the closed forms built on sums need to know of the rows.
+
+A dataframe engine can supply them from its own aggregation, and parts of a group merge without loss.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ci_accessor.data.columns import Kind
+from ci_accessor.data.sample import Sample
+from ci_accessor.data.segments import Array, Segments
+
+# A function of the columns and of `where(condition, a, b)`. It uses operators alone, so that it serves
+# NumPy arrays and the expressions of any engine alike.
+Term: TypeAlias = Callable[[Mapping[str, Any], Callable[[Any, Any, Any], Any]], Any]
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What to aggregate, besides the number of rows.
+
+    Each role in `spreads` gets a mean and a standard deviation; a single one gets its skew too, and two
+    get their correlation. Each of `terms` gets a mean. Each of `flags` gets whether any row raises it.
+    """
+
+    spreads: tuple[str, ...] = ()
+    terms: Mapping[str, Term] = field(default_factory=dict)
+    flags: Mapping[str, Term] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Moments:
+    """Arrays with a value for each group. Spreads divide by `n`; `shape` is the skew or the correlation."""
+
+    n: Array
+    mean: dict[str, Array]
+    spread: dict[str, Array]
+    shape: Array
+    flag: dict[str, Array]
+    kind: Kind = Kind.NUMBER
+
+    def __len__(self) -> int:
+        return len(self.n)
+
+    def take(self, which: Array | slice) -> Moments:
+        return Moments.combine([self], lambda arrays: arrays[0][which])
+
+    @staticmethod
+    def combine(parts: Sequence[Moments], join: Callable[[list[Array]], Array] = np.concatenate) -> Moments:
+        def each(mappings: list[dict[str, Array]]) -> dict[str, Array]:
+            return {name: join([mapping[name] for mapping in mappings]) for name in mappings[0]}
+
+        return Moments(
+            join([part.n for part in parts]),
+            each([part.mean for part in parts]),
+            each([part.spread for part in parts]),
+            join([part.shape for part in parts]),
+            each([part.flag for part in parts]),
+            parts[0].kind,
+        )
+
+    @staticmethod
+    def of(sample: Sample, needs: Needs) -> Moments:
+        moments = _two_passes(sample, needs, {})
+        if any(_near_float_limits(moments.mean[role], moments.spread[role]) for role in needs.spreads):
+            return _two_passes(
+                sample, needs, {role: sample.groups.magnitude(sample[role]) for role in needs.spreads}
+            )
+        return moments
+
+    @staticmethod
+    def from_sums(
+        needs: Needs,
+        n: Array,
+        centres: Mapping[str, Array],
+        total: Callable[[Array], Array],
+        columns: Mapping[str, Array],
+        deviations: Mapping[str, Array],
+    ) -> Moments:
+        """From `total`, which sums a row term in each group, and deviations from centres near the means."""
+        mean = {name: total(term(columns, np.where)) / n for name, term in needs.terms.items()}
+        flag = {name: total(term(columns, np.where)) > 0 for name, term in needs.flags.items()}
+        spread, drift, shape = {}, {}, n
+        for role, deviation in deviations.items():
+            power = deviation * deviation
+            drift[role], square = total(deviation) / n, total(power) / n
+            variance = square - drift[role] * drift[role]
+            variance[variance <= 1e-13 * square] = 0
+            mean[role], spread[role] = centres[role] + drift[role], np.sqrt(variance)
+            if len(deviations) == 1:
+                power *= deviation
+                third = total(power) / n - drift[role] * (square + 2 * variance)
+                shape = third / (variance * spread[role])
+        if len(deviations) == 2:
+            x, y = deviations
+            shape = (total(deviations[x] * deviations[y]) / n - drift[x] * drift[y]) / (spread[x] * spread[y])
+        return Moments(n, mean, spread, shape, flag)
+
+    def merge(self, parts: Segments) -> Moments:
+        """The moments of groups whose parts are consecutive here (Chan, Golub and LeVeque; Pebay)."""
+        n = parts.sum(self.n)
+        share = self.n / parts.spread(n)
+
+        def average(values: Array) -> Array:
+            return np.where(n > 0, parts.sum(np.where(share > 0, share * values, 0)), np.nan)
+
+        mean = {name: average(values) for name, values in self.mean.items()}
+        spread, standard = {}, []
+        for role, within in self.spread.items():
+            centre = np.where(np.isfinite(mean[role]), mean[role], 0)
+            mean[role] = centre + average(self.mean[role] - parts.spread(centre))
+            gap = self.mean[role] - parts.spread(mean[role])
+            scale = parts.magnitude(np.where(share > 0, np.abs(gap) + within, 0))
+            spread[role] = scale * np.sqrt(average((np.hypot(within, gap) / parts.spread(scale)) ** 2))
+            standard.append((within / parts.spread(spread[role]), gap / parts.spread(spread[role])))
+        own = np.where(np.isfinite(self.shape), self.shape, 0)
+        shape = n
+        if len(standard) == 1:
+            ((s, d),) = standard
+            shape = average(own * s**3 + 3 * d * s**2 + d**3)
+        elif standard:
+            (sx, dx), (sy, dy) = standard
+            shape = average(own * sx * sy + dx * dy)
+        flag = {name: parts.any(flags) for name, flags in self.flag.items()}
+        return Moments(n, mean, spread, shape, flag, self.kind)
+
+
+def _two_passes(sample: Sample, needs: Needs, scales: Mapping[str, Array]) -> Moments:
+    centres, deviations = {}, {}
+    for role in needs.spreads:
+        values = sample[role] / sample.groups.spread(scales[role]) if scales else sample[role]
+        centres[role] = sample.total(values) / sample.n
+        deviations[role] = values - sample.groups.spread(centres[role])
+    moments = Moments.from_sums(needs, sample.n, centres, sample.total, sample.columns, deviations)
+    moments.kind = sample.kind
+    for role, scale in scales.items():
+        moments.mean[role] = scale * np.where(np.isinf(centres[role]), centres[role], moments.mean[role])
+        moments.spread[role] *= scale
+    return moments
+
+
+def _near_float_limits(mean: Array, spread: Array) -> bool:
+    """Whether powers of the deviations may have overflowed or vanished in some group."""
+    size = np.abs(mean) + spread
+    return np.count_nonzero((size > 1e-80) & (size < 1e80)) < len(size)

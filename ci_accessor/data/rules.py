@@ -1,0 +1,56 @@
+"""Values that a column cannot hold in its role."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from math import inf
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ci_accessor.data.segments import Array
+
+MOST_COUNTS = 1e12
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`broken` marks the offending rows. It uses operators alone, so any engine's columns will do."""
+
+    role: str
+    broken: Callable[[Mapping[str, Any]], Any]
+    remedy: str
+
+    def check(self, columns: Mapping[str, Array]) -> None:
+        broken = self.broken(columns)
+        if np.count_nonzero(broken):
+            values = columns[self.role][broken]
+            if len(present := values[values == values]):
+                self.refuse(present[0])
+
+    def refuse(self, value: float) -> NoReturn:
+        subject = "The column" if self.role == "value" else f"`{self.role}`"
+        raise ValueError(f"{subject} holds {value:.15g}. {self.remedy}")
+
+
+def amount(role: str, remedy: str) -> Rule:
+    return Rule(role, lambda c: (c[role] < 0) | (c[role] == inf), remedy)
+
+
+def whole_number(role: str, remedy: str) -> Rule:
+    return Rule(role, lambda c: (c[role] < 0) | (c[role] > MOST_COUNTS) | (c[role] % 1 > 0), remedy)
+
+
+def zero_or_one(role: str, remedy: str) -> Rule:
+    return Rule(role, lambda c: (c[role] != 0) & (c[role] != 1), remedy)
+
+
+DESIGN_RULES = (
+    whole_number(
+        "counts",
+        f"Counts must be whole numbers from 0 to {MOST_COUNTS:.0e}; for sampling weights, use weights=.",
+    ),
+    amount("weights", "Weights must be finite and not negative."),
+    Rule("population", lambda c: c["population"] < 1, "Give the size of the population, not a fraction."),
+)

@@ -1,0 +1,132 @@
+"""Consecutive runs of one flat array: how the core works on many groups without a loop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+
+class Segments:
+    """Runs of the given sizes, laid end to end."""
+
+    __slots__ = ("sizes", "starts", "stops")
+
+    def __init__(self, sizes: Array) -> None:
+        self.sizes = sizes
+        self.stops = sizes.cumsum()
+        self.starts = self.stops - sizes
+
+    @classmethod
+    def of(cls, owner: Array, count: int) -> Segments:
+        """The runs of `owner`, an ascending array of numbers below `count`."""
+        return cls(np.bincount(owner, minlength=count))
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def sum(self, values: Array) -> Array:
+        return self._reduce(np.add, values)
+
+    def max(self, values: Array) -> Array:
+        return self._reduce(np.maximum, values)
+
+    def any(self, flags: Array) -> Array:
+        return self._reduce(np.logical_or, flags)
+
+    def _reduce(self, operation: np.ufunc, values: Array) -> Array:
+        """One value for each run, and zero for an empty one."""
+        if np.count_nonzero(self.sizes) == len(self.sizes):
+            return operation.reduceat(values, self.starts)
+        filled = self.sizes > 0
+        reduced = operation.reduceat(values, self.starts[filled])
+        result = np.zeros(len(self), reduced.dtype)
+        result[filled] = reduced
+        return result
+
+    def spread(self, values: Array) -> Array:
+        """A value for each run, as one that broadcasts against the rows."""
+        return values if len(self.sizes) == 1 else values.repeat(self.sizes)
+
+    def owner(self) -> Array:
+        """The run that each row is in."""
+        return np.arange(len(self)).repeat(self.sizes)
+
+    def magnitude(self, values: Array) -> Array:
+        """A power of two near each run's largest value. Dividing by it is exact and averts overflow."""
+        return power_of_two(self.max(np.abs(values)))
+
+    def middle(self, values: Array) -> Array:
+        """A value of each run that one outlier cannot move: its median, if the run is sorted."""
+        return median_of_three(
+            values[self.starts], values[self.starts + self.sizes // 2], values[self.stops - 1]
+        )
+
+    def by_size(self) -> Iterator[tuple[int, Array]]:
+        """Each size above zero, with the runs that have it."""
+        for members in classes(self.sizes):
+            if size := int(self.sizes[members[0]]):
+                yield size, members
+
+
+def classes(keys: Array) -> list[Array]:
+    """The positions of each distinct key, in the keys' order."""
+    if len(keys) < 2:
+        return [np.arange(1)] * len(keys)
+    order = keys.argsort(kind="stable")
+    edges = (np.diff(keys[order]).nonzero()[0] + 1).tolist()
+    return [order[start:stop] for start, stop in pairwise([0, *edges, len(keys)])]
+
+
+def stable_order(codes: Array, count: int) -> Array:
+    """The order that sorts codes below `count`. In the narrowest type, NumPy uses a radix sort."""
+    return codes.astype(np.min_scalar_type(count)).argsort(kind="stable")
+
+
+def batches(costs: Array, budget: float) -> list[slice]:
+    """Consecutive slices that cost about `budget` each, or more where one item does."""
+    if len(costs) < 2:
+        return [slice(0, len(costs))]
+    edges = (np.diff(costs.cumsum() // budget).nonzero()[0] + 1).tolist()
+    return [slice(start, stop) for start, stop in pairwise([0, *edges, len(costs)])]
+
+
+def ranges(starts: Array, sizes: Array) -> Array:
+    """The integers of each range, end to end."""
+    positions: Array = (starts - (sizes.cumsum() - sizes)).repeat(sizes)
+    positions += np.arange(len(positions))
+    return positions
+
+
+def stretches(values: Array, size: int) -> Array:
+    """A view whose last two axes hold every stretch of `size` values, by its start."""
+    values = np.ascontiguousarray(values)
+    shape = (*values.shape[:-1], values.shape[-1] - size + 1, size)
+    # Ten times quicker to make than sliding_window_view, which counts with thousands of sizes.
+    return np.ndarray(shape, values.dtype, values, 0, (*values.strides, values.itemsize))
+
+
+def dense(keys: Array) -> tuple[Array, Array]:
+    """The distinct values of non-negative integers, and each one's position among them."""
+    if len(keys) == 1:
+        return keys, np.zeros(1, np.intp)
+    if len(keys) == 0 or keys.max() > 8 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    present = np.zeros(keys.max() + 1, bool)
+    present[keys] = True
+    return present.nonzero()[0], (present.cumsum() - 1)[keys]
+
+
+def median_of_three(a: Array, b: Array, c: Array) -> Array:
+    median: Array = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
+    return median
+
+
+def power_of_two(values: Array) -> Array:
+    power: Array = np.ldexp(0.5, np.frexp(values)[1])
+    return power

@@ -1,0 +1,85 @@
+"""The sampling units of a design: clusters or rows, within strata, within groups."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ci_accessor.data.sample import Sample
+from ci_accessor.data.segments import Array, Segments, dense, stable_order
+
+
+@dataclass
+class Units:
+    """Units are numbered by group, then stratum, then label (clusters) or position (rows)."""
+
+    sample: Sample
+    of_row: Array | None  # None when the rows are the units, in order.
+    strata: Segments  # Runs of units.
+    groups: Segments  # Runs of strata.
+    repeats: Array | None  # How many units each one stands for.
+
+    @classmethod
+    def of(cls, sample: Sample) -> Units:
+        rows, counts = sample.groups, sample.columns.get("counts")
+        groups = Segments(np.ones(len(rows), np.intp))
+        if "strata" not in sample and "cluster" not in sample:
+            return cls(sample, None, rows, groups, counts)
+        stratum, count = rows.owner(), len(rows)
+        if "strata" in sample:
+            stratum, groups = nest(stratum, count, sample["strata"])
+            count = int(groups.sizes.sum())
+        if "cluster" in sample:
+            unit, strata = nest(stratum, count, sample["cluster"])
+            return cls(sample, unit, strata, groups, None)
+        order = stable_order(stratum, count)
+        unit = np.empty_like(order)
+        unit[order] = np.arange(len(order))
+        return cls(
+            sample, unit, Segments.of(stratum, count), groups, None if counts is None else counts[order]
+        )
+
+    def totals(self, values: Array) -> Array:
+        """Each unit's sum of a row term."""
+        if self.of_row is None:
+            return values
+        if "cluster" in self.sample and "counts" in self.sample:
+            values = values * self.sample["counts"]
+        return np.bincount(self.of_row, values)
+
+    def stratum_sums(self, values: Array) -> Array:
+        return self.strata.sum(values if self.repeats is None else values * self.repeats)
+
+    def group_sums(self, values: Array) -> Array:
+        return self.groups.sum(self.stratum_sums(values))
+
+    @cached_property
+    def by_group(self) -> Segments:
+        """Runs of units, one for each group."""
+        return Segments(self.groups.sum(self.strata.sizes))
+
+    @cached_property
+    def stratum_of_row(self) -> Array:
+        return self.strata.owner() if self.of_row is None else self.strata.owner()[self.of_row]
+
+    @cached_property
+    def per_stratum(self) -> Array:
+        return self.strata.sizes.astype(float) if self.repeats is None else self.strata.sum(self.repeats)
+
+    @property
+    def count(self) -> Array:
+        return self.groups.sum(self.per_stratum)
+
+    @property
+    def degrees_of_freedom(self) -> Array:
+        df: Array = self.count - self.groups.sizes
+        return df
+
+
+def nest(outer: Array, count: int, codes: Array) -> tuple[Array, Segments]:
+    """Number the distinct (outer, code) pairs; also give the run of numbers in each of `count` outers."""
+    width = int(codes.max(initial=0)) + 1
+    pairs, number = dense(outer * width + codes)
+    return number, Segments.of(pairs // width, count)

@@ -1,0 +1,41 @@
+"""`ci(obj)`: the accessor as a function, whose result types a checker can see."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Protocol, overload
+
+from ci_accessor.accessor import Accessor
+from ci_accessor.hosts.base import host_for
+
+if TYPE_CHECKING:
+    from ci_accessor.hosts import types as t
+    from ci_accessor.interval import Interval
+
+
+class _Array(Protocol):
+    def __array__(self) -> Any: ...
+
+
+@overload
+def ci(obj: t.PolarsSeries) -> Accessor[Interval, t.PolarsFrame]: ...  # type: ignore[overload-overlap]
+@overload
+def ci(obj: t.PolarsEager) -> Accessor[t.PolarsFrame, t.PolarsFrame]: ...  # type: ignore[overload-overlap]
+@overload
+def ci(obj: t.PolarsLazy) -> Accessor[t.LazyFrame, t.LazyFrame]: ...
+@overload
+def ci(obj: t.Expr) -> Accessor[t.Expr, t.Expr]: ...
+@overload
+def ci(obj: t.PandasTable) -> Accessor[t.PandasFrame, t.PandasFrame]: ...  # type: ignore[overload-overlap]
+@overload
+def ci(obj: Sequence[Any] | _Array) -> Accessor[Interval, t.PandasFrame]: ...
+def ci(obj: object) -> Accessor[Any, Any]:
+    """The same accessor as `obj.ci`, visible to type checkers, and also for lists and arrays.
+
+    Examples
+    --------
+    >>> from ci_accessor import ci
+    >>> f"{ci([3, 5, 6, 9, 12]).mean():.2f}"
+    '7.00 [2.61, 11.39]'
+    """
+    return Accessor(host_for(obj))

@@ -1,0 +1,1 @@
+"""Adapters from each library's objects to Arrow groups and back. They hold no statistics."""

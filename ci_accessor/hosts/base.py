@@ -1,0 +1,105 @@
+"""What a host is, and the choices that all hosts of tables make alike."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from functools import singledispatch
+from typing import Any, NoReturn, TypeVar
+
+import pyarrow as pa
+
+from ci_accessor.arguments import suggestion
+from ci_accessor.data.columns import Kind, kind_of
+from ci_accessor.job import Job, ResultSchema
+from ci_accessor.request import Request
+
+Name = TypeVar("Name", bound=Hashable)
+
+
+class Host(ABC):
+    """One object of a dataframe library. Making one must be cheap, and must not fail."""
+
+    @abstractmethod
+    def run(self, request: Request) -> Any:
+        """The request's result, in the library's own type."""
+
+    def select(self, columns: Any) -> Host:
+        """The same host, with these as its value columns."""
+        raise TypeError(
+            f".ci[{columns!r}] picks columns of a frame, and this is one column already. Leave it out."
+        )
+
+    def result_table(self) -> pa.Table:
+        """This object as a table to format or plot."""
+        raise TypeError(
+            "format() and plot() are for a result table in memory. Compute or collect the intervals first."
+        )
+
+    def with_text(self, keys: list[str], name: str, text: pa.Array) -> Any:
+        """These columns of `result_table`, and one of text."""
+        raise NotImplementedError
+
+
+@singledispatch
+def host_for(obj: object) -> Host:
+    raise TypeError(
+        f"ci() cannot work on {type(obj).__name__}. Give a pandas or polars object, a list, or a NumPy or Arrow "
+        "array. For Dask or Spark, first import ci_accessor.dask or ci_accessor.spark."
+    )
+
+
+def suitable_columns(
+    job: Job, types: Mapping[Name, pa.DataType], taken: Collection[Hashable] = ()
+) -> list[Name]:
+    """Without a selection: the columns whose type suits the statistic, but for those `taken` as companions."""
+    kinds = {name: kind_of(dtype) for name, dtype in types.items() if name not in taken}
+    for preferred in (*job.analysis.preferred_kinds, (Kind.NULL,)):
+        if chosen := [name for name, kind in kinds.items() if kind in preferred]:
+            return chosen
+    found = (
+        ", ".join(f"{name!r} holds {kind.value}" for name, kind in list(kinds.items())[:10])
+        or "there is none"
+    )
+    raise TypeError(
+        f"No column suits {job.analysis.statistics[0].name}: besides keys and companions, {found}. "
+        'Pick one with .ci["name"], which also works for durations and datetimes.'
+    )
+
+
+def unknown_column(argument: str, name: object, known: Iterable[object]) -> NoReturn:
+    raise KeyError(f"{argument}: there is no column {name!r}. {suggestion(name, known)}")
+
+
+def refuse_name(role: str, name: object) -> NoReturn:
+    raise TypeError(
+        f"{role}={name!r} is a column name, but a single Series has no other columns. Pass the column itself, "
+        'or call .ci["name"] on the frame or on its group-by.'
+    )
+
+
+def check_length(role: str, length: int, rows: int) -> None:
+    if length != rows:
+        raise ValueError(f"`{role}` has {length:,} values for {rows:,} rows. Give one for each row.")
+
+
+def result_names(
+    schema: ResultSchema, keys: Sequence[Hashable], by: Hashable, *, column: bool
+) -> dict[str, Any]:
+    """The name in the table of each result column, in order. Keys keep theirs; a clash takes `ci_`."""
+    names: dict[str, Any] = {}
+    if "by" in schema.keys:
+        if by in keys:
+            raise ValueError(
+                f"by={by!r} is also a group key, so no group would hold two arms. Group without it."
+            )
+        names["by"] = by
+    for own in [*(["column"] if column else []), *schema.keys, *schema.fields]:
+        name = own
+        while own not in names and (name in keys or name in names.values()):
+            name = f"ci_{name}"
+        names.setdefault(own, name)
+    return names
+
+
+HostMaker = Callable[[Any], Host]

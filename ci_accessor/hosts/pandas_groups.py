@@ -1,0 +1,140 @@
+"""The groups of a pandas group-by, resampler or window.
+
+pandas has no public way to read them that is right for every option, so each use of a private attribute
+is in this module, and tested against pandas' own results.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.typing import Expanding, Resampler, Rolling
+
+from ci_accessor.data.groups import Groups
+from ci_accessor.data.segments import Array
+
+
+@dataclass
+class Source:
+    """The data behind a pandas object, and which of its columns are values."""
+
+    data: Any  # A DataFrame, or a Series.
+    values: Any  # The columns left by pandas' own selection: a DataFrame or a Series, with any rows.
+    selected: bool = False
+    reordered: Array | None = None  # The position that each row had in the user's frame.
+    as_index: bool = True
+
+
+def source_of(obj: Any) -> Source:
+    if isinstance(obj, pd.DataFrame | pd.Series):
+        return Source(obj, obj)
+    selection: Hashable = obj._selection
+    if isinstance(obj, Resampler) and "_groupby" in vars(obj):
+        inner = source_of(obj._groupby)
+        values = inner.values
+        if values.ndim == 2 and obj.key is not None:
+            values = values.drop(columns=obj.key, errors="ignore")
+        return Source(inner.data, values, inner.selected, inner.reordered)
+    if isinstance(obj, Rolling | Expanding):
+        values = obj.obj
+        if values.ndim == 2:
+            values = values.head(0)
+            values = values[selection] if selection is not None else values
+            if values.ndim == 2 and obj.on is not None and not isinstance(obj.on, pd.Index):
+                values = values.drop(columns=obj.on, errors="ignore")
+        return Source(obj.obj, values, selection is not None, as_index=getattr(obj, "_as_index", True))
+    # A Grouper sorts the frame that it is given.
+    order = obj.keys._indexer if isinstance(obj.keys, pd.Grouper) else getattr(obj._grouper, "indexer", None)
+    if isinstance(obj.keys, list):
+        order = None
+    return Source(obj.obj, obj._obj_with_exclusions, selection is not None, order, obj.as_index)
+
+
+def groups_of(obj: Any) -> tuple[Groups, pd.Index[Any] | None]:
+    """The groups, as positions in `source_of(obj).data`, and their keys in the order pandas gives them."""
+    if isinstance(obj, pd.DataFrame | pd.Series):
+        return Groups.whole(len(obj)), None
+    if isinstance(obj, Resampler) and "_groupby" in vars(obj):
+        return _bins_within_groups(obj)
+    if isinstance(obj, Rolling | Expanding):
+        return _windows(obj)
+    return _groups(obj)
+
+
+def _groups(obj: Any) -> tuple[Groups, pd.Index[Any]]:
+    grouper = obj._grouper
+    codes = grouper.ids if hasattr(type(grouper), "ids") else grouper.group_info[0]
+    keys = grouper.result_index
+    if len(codes) != len(obj.obj):
+        raise ValueError(
+            "This resampler has more bins than rows to fill them. Use to_timestamp() before resample()."
+        )
+    groups = Groups.of_codes(codes, len(keys))
+    if hasattr(type(obj), "_reindex_output"):  # pandas 2 adds unobserved categories only at the end.
+        position = obj._reindex_output(pd.Series(np.arange(len(keys)), keys), fill_value=-1)
+        groups.starts, groups.sizes = np.append(groups.starts, 0), np.append(groups.sizes, 0)
+        return groups[position.to_numpy()], position.index
+    return groups, keys
+
+
+def _bins_within_groups(resampler: Any) -> tuple[Groups, pd.Index[Any]]:
+    """Each group has its own range of bins, empty ones included, so like pandas this takes them in turn."""
+    outer, outer_keys = _groups(resampler._groupby)
+    rule = copy.copy(resampler._timegrouper)
+    times = resampler.ax if rule._indexer is None else resampler.ax.take(np.argsort(rule._indexer))
+    rule.key = rule.level = rule._indexer = None
+    assert outer.order is not None
+    rows, starts, sizes, bins, owners, done = [outer.order[:0]], [], [], [], [], 0
+    for owner in outer.sizes.nonzero()[0]:
+        own = outer.order[outer.starts[owner] :][: outer.sizes[owner]]
+        binned = pd.Series(own, times[own]).groupby(copy.copy(rule))
+        inner, keys = _groups(binned)
+        rows.append(binned.obj.to_numpy()[inner.order])  # type: ignore[attr-defined]
+        starts.append(inner.starts + done)
+        sizes.append(inner.sizes)
+        bins.append(keys)
+        owners.append(np.full(len(keys), owner))
+        done += len(own)
+    none = np.empty(0, np.intp)
+    start, size, owner_of = (np.concatenate([none, *parts]) for parts in (starts, sizes, owners))
+    keys = joined(outer_keys.take(owner_of), times[:0].append(bins).rename(times.name))
+    return Groups(start, size, np.concatenate(rows)), keys
+
+
+def _windows(window: Rolling[Any] | Any) -> tuple[Groups, pd.Index[Any]]:
+    keys, order = window.obj.index, None
+    if "_grouper" in vars(window):
+        order = np.concatenate([np.empty(0, np.intp), *window._grouper.indices.values()])
+        vectors = (grouping.grouping_vector for grouping in window._grouper.groupings)
+        outer = [
+            pd.Index(vector, name=name) for vector, name in zip(vectors, window._grouper.names, strict=True)
+        ]
+        keys = joined(*outer, keys).take(order)
+    indexer = window._get_window_indexer()
+    least = indexer.window_size if window.min_periods is None else window.min_periods
+    starts, stops = indexer.get_window_bounds(len(keys), least, window.center, window.closed, window.step)
+    return Groups(starts, np.maximum(stops - starts, 0), order, least), keys[:: window.step]
+
+
+def levels(index: pd.Index[Any]) -> list[pd.Index[Any]]:
+    return [index.get_level_values(level) for level in range(index.nlevels)]
+
+
+def joined(*indexes: pd.Index[Any]) -> pd.Index[Any]:
+    """One index with the levels of all."""
+    if len(indexes) == 1:
+        return indexes[0]
+    parts = [
+        index if isinstance(index, pd.MultiIndex) else pd.MultiIndex.from_arrays([index]) for index in indexes
+    ]
+    return pd.MultiIndex(
+        [level for part in parts for level in part.levels],
+        [codes for part in parts for codes in part.codes],
+        names=[name for part in parts for name in part.names],
+        verify_integrity=False,
+    )

@@ -1,0 +1,155 @@
+"""The groups of a polars frame or group-by.
+
+A lazy group-by is opaque, so everything goes through its `agg`. An eager one also shows its frame and its
+options, in attributes that are read only in this module.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from polars.dataframe.group_by import DynamicGroupBy, GroupBy, RollingGroupBy
+from polars.lazyframe.group_by import LazyGroupBy
+
+from ci_accessor.data.groups import Groups
+from ci_accessor.hosts.arrays import Column, to_column
+from ci_accessor.hosts.base import check_length
+from ci_accessor.hosts.polars_columns import named
+
+PRIVATE = "__ci_accessor_"
+_ROW = f"{PRIVATE}row"
+# Below this, starting the streaming engine costs more than it saves.
+_FEWEST_TO_STREAM = 100_000
+
+
+def _numbered(expressions: Sequence[pl.Expr]) -> list[pl.Expr]:
+    return [expr.alias(f"{PRIVATE}{index}") for index, expr in enumerate(expressions)]
+
+
+@dataclass
+class Grouping:
+    obj: Any
+
+    @property
+    def _is_frame(self) -> bool:
+        return isinstance(self.obj, pl.DataFrame | pl.LazyFrame)
+
+    @property
+    def _is_lazy(self) -> bool:
+        return isinstance(self.obj, pl.LazyFrame | LazyGroupBy)
+
+    def _on(self, frame: pl.DataFrame) -> Any:
+        """The same eager object over another frame."""
+        if self._is_frame:
+            return frame
+        other = copy.copy(self.obj)
+        other.df = frame
+        return other
+
+    def _query(self, expressions: Sequence[pl.Expr]) -> pl.LazyFrame:
+        obj = self.obj
+        if self._is_frame:
+            query: pl.LazyFrame = obj.lazy().select(expressions)
+        elif self._is_lazy:
+            query = obj.agg(expressions)
+        elif isinstance(obj, GroupBy):
+            lazy = obj.df.lazy().group_by(*obj.by, **obj.named_by, maintain_order=obj.maintain_order)
+            query = (lazy.having(obj.predicates) if obj.predicates else lazy).agg(expressions)
+        else:  # Windows are read as rows, so only the schema of this is needed.
+            query = self._on(obj.df.clear()).agg(expressions).lazy()
+        return query
+
+    @cached_property
+    def keys(self) -> pl.Schema:
+        return pl.Schema() if self._is_frame else self._query([]).collect_schema()
+
+    @cached_property
+    def columns(self) -> dict[str, pl.DataType]:
+        """Those that are not keys."""
+        if self._is_lazy and not self._is_frame:
+            return {
+                name: dtype
+                for name, dtype in self._query([pl.all().first()]).collect_schema().items()
+                if name not in self.keys
+            }
+        schema = self.obj.collect_schema() if self._is_frame else self.obj.df.schema
+        return {name: dtype for name, dtype in schema.items() if name not in self.keys}
+
+    def expand(self, expr: pl.Expr) -> list[tuple[str, pl.Expr, pl.DataType]]:
+        """The name, expression and type of each column that `expr` stands for."""
+        several = expr.meta.has_multiple_outputs()
+        probe = pl.LazyFrame(schema=self.columns if several else {**self.keys, **self.columns})
+        schema = probe.select(expr).collect_schema()
+        if not several:
+            return [(name, expr, dtype) for name, dtype in schema.items()]
+        if expr.meta.is_column_selection():
+            return [(name, named(name), dtype) for name, dtype in schema.items()]
+        return [(name, pl.struct(expr).struct[at], dtype) for at, (name, dtype) in enumerate(schema.items())]
+
+    def with_column(self, role: str, series: pl.Series) -> tuple[Grouping, str]:
+        """With a companion that the user gave as values, and the name it goes under."""
+        name = f"{PRIVATE}{role}"
+        if isinstance(self.obj, LazyGroupBy):
+            raise TypeError(
+                f"`{role}` is an array, which cannot be matched to the rows of a lazy group-by. Add it with "
+                "with_columns() before grouping, and pass its name."
+            )
+        if self._is_lazy:
+            return Grouping(self.obj.with_columns(series.alias(name))), name
+        frame = self.obj if self._is_frame else self.obj.df
+        check_length(role, len(series), len(frame))
+        return Grouping(self._on(frame.with_columns(series.alias(name)))), name
+
+    def reads_rows(self, can_aggregate: bool) -> bool:
+        """Whether `rows` is the way to go: it copies nothing, where lists would copy a row for each window."""
+        return isinstance(self.obj, pl.DataFrame | DynamicGroupBy | RollingGroupBy)
+
+    def rows(self, expressions: Sequence[pl.Expr]) -> tuple[pl.DataFrame, list[Column], Groups]:
+        """The keys, the expressions as whole columns, and the groups' places in them."""
+        obj = self.obj
+        frame = obj if self._is_frame else obj.df
+        # With the frame's own columns beside them, constants get a value for each row.
+        columns = [
+            to_column(series)
+            for series in frame.with_columns(_numbered(expressions)).get_columns()[-len(expressions) :]
+        ]
+        if self._is_frame:
+            return pl.DataFrame(), columns, Groups.whole(len(frame))
+        numbered = frame.with_columns(pl.int_range(pl.len()).alias(_ROW))
+        windows = self._on(numbered).agg(_numbered([pl.col(_ROW).first(), pl.len()]))
+        starts, sizes = (
+            series.fill_null(0).to_numpy().astype(np.intp) for series in windows.get_columns()[-2:]
+        )
+        if obj.group_by is None or not len(frame):
+            return windows, columns, Groups(starts, sizes)
+        # A window's rows are consecutive among those of its own group.
+        order = numbered.group_by(obj.group_by).agg(_ROW)[_ROW].explode(empty_as_null=False).to_numpy()
+        position = np.empty_like(order)
+        position[order] = np.arange(len(order))
+        return windows, columns, Groups(position[starts], sizes, order)
+
+    def aggregate(
+        self,
+        expressions: Sequence[pl.Expr],
+        finish: Callable[[pl.DataFrame], pl.DataFrame],
+        schema: Callable[[pl.Schema], pl.Schema],
+    ) -> pl.DataFrame | pl.LazyFrame:
+        """`finish` of the keys and aggregates of all groups: now, or when a lazy result is collected."""
+        query = self._query(_numbered(expressions))
+        if not self._is_lazy:
+            return finish(
+                query.collect(engine="streaming" if len(self.obj.df) >= _FEWEST_TO_STREAM else "in-memory")
+            )
+        return query.map_batches(
+            finish,
+            schema=schema(self.keys),
+            predicate_pushdown=False,
+            projection_pushdown=False,
+            slice_pushdown=False,
+        )

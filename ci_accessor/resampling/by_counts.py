@@ -1,0 +1,143 @@
+"""Replicates computed one group at a time from how often each unit is drawn."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from ci_accessor.data.segments import Array, Segments, stretches
+from ci_accessor.resampling.draws import Purpose, length, split
+from ci_accessor.resampling.products import MOST_FOR_MATRIX, Shifts, count_matrix
+from ci_accessor.resampling.resampler import Influence, Resampler
+from ci_accessor.resampling.scheme import GroupScheme, Scheme
+from ci_accessor.statistics.ordered import Counted, RankStatistic
+from ci_accessor.threads import each
+
+CHUNK = 2**16  # Resampled rows held at once.
+# Past this many units, the jackknife leaves out random folds of them, so that it stays linear.
+_MOST_FOR_JACKKNIFE, _FOLDS = 1000, 256
+
+
+def in_chunks(
+    work: Callable[[slice], Array], count: int, width: int, *, threads: bool, most: int = CHUNK
+) -> Array:
+    """Compute `count` values that each take `width` rows, a cache's worth at a time."""
+    return np.concatenate(each(work, split(count, max(most // width, 1)), threads=threads))
+
+
+class GroupResampler(Resampler):
+    """A resampler that can evaluate its statistic on any counts of a group's units."""
+
+    @abstractmethod
+    def _evaluator(self, group: GroupScheme) -> Counted:
+        """From counts by (resample, unit) to the statistic."""
+
+    @abstractmethod
+    def _group_replicates(self, index: int, piece: slice) -> Array: ...
+
+    def replicates(self, groups: Array, piece: slice) -> Array:
+        return np.stack(
+            each(lambda index: self._group_replicates(index, piece), groups.tolist(), threads=self.threads)
+        )
+
+    def influence(self) -> Influence:
+        parts = each(self._jackknife, range(len(self.estimate)), threads=self.threads)
+        left_out, strata, repeats = (np.concatenate(column) for column in zip(*parts, strict=True))
+        return Influence.of(
+            left_out, Segments(strata), Segments(np.array([len(part[0]) for part in parts])), repeats
+        )
+
+    def _jackknife(self, index: int) -> tuple[Array, Array, Array]:
+        """The change without each unit or fold, the sizes of their strata, and their repeats."""
+        group = self.scheme.group(index)
+        repeats = np.ones(group.size, np.int64) if group.repeats is None else group.repeats.astype(np.int64)
+        fold, strata = np.arange(group.size), [pool.size for pool in group.pools]
+        if group.size > _MOST_FOR_JACKKNIFE:
+            fold, strata = (
+                self.draws.stream(Purpose.FOLDS, group.size).permutation(group.size) % _FOLDS,
+                [_FOLDS],
+            )
+        folds = np.arange(sum(strata))
+        left_out = np.full(len(folds), np.nan)
+        if repeats.sum() > 1 and not np.isnan(self.estimate[index]):
+            evaluate = self._evaluator(group)
+            left_out = in_chunks(
+                lambda chunk: evaluate(repeats - (fold == folds[chunk, None])),
+                len(folds),
+                length(group.rows),
+                threads=self.threads,
+            )
+        return (
+            left_out - self.estimate[index],
+            np.array(strata),
+            np.bincount(fold, repeats) / np.bincount(fold),
+        )
+
+
+class RankResampler(GroupResampler):
+    """Sorts each group once; a resample is then only its counts."""
+
+    def __init__(self, statistic: RankStatistic, scheme: Scheme) -> None:
+        super().__init__(scheme)
+        self.statistic = statistic
+        self.estimate = statistic.estimate(scheme.sample)
+
+    def _evaluator(self, group: GroupScheme, position: Array | None = None) -> Counted:
+        """With `position`, unit `u` has its counts in column `position[u]`."""
+        sample, statistic = self.scheme.sample, self.statistic
+        columns = {role: values[group.rows] for role, values in sample.columns.items()}
+        if sample.weights is not None:
+            columns["weights"] = sample.weights[group.rows]
+        column = group.unit_of_row
+        if not sample.is_sorted:
+            order = columns["value"].argsort(kind="stable")
+            columns = {role: values[order] for role, values in columns.items()}
+            column = order if column is None else column[order]
+        if position is not None:
+            column = position if column is None else position[column]
+        roles = ["value", statistic.partner] if statistic.partner else ["value"]
+        of_counts = statistic.prepare(*(columns[role][None] for role in roles))
+        copies = columns["counts"].astype(np.int64) if "counts" in sample and "cluster" in sample else None
+
+        def evaluate(counts: Array) -> Array:
+            counts = counts if column is None else counts.take(column, axis=1, mode="wrap")
+            counts = counts if copies is None else counts * copies
+            if "weights" in columns:
+                weighted = counts * columns["weights"]
+                counts = weighted * (counts.sum(axis=1) / weighted.sum(axis=1))[:, None]
+            return of_counts(counts)
+
+        return evaluate
+
+    def _group_replicates(self, index: int, piece: slice) -> Array:
+        group, draws, position = self.scheme.group(index), self.draws, None
+        pool = group.pools[0]
+        if not self.scheme.single_pool[index]:
+
+            def counts(chunk: slice) -> Array:
+                return group.counts(draws.stream(Purpose.UNITS, piece.start + chunk.start), length(chunk))
+
+        elif pool.size <= MOST_FOR_MATRIX:
+            key = (pool, piece.start, int)
+            counts = draws.shared(
+                key, lambda: np.ascontiguousarray(count_matrix(draws, pool, piece).T, int)
+            ).__getitem__
+        else:
+            drawn = Shifts.draw(draws, pool, piece)
+            position, shifted = drawn.shuffle, stretches(drawn.counts, pool.size)
+
+            def counts(chunk: slice) -> Array:
+                if length(chunk) == 1:
+                    return shifted[divmod(chunk.start, drawn.shifts)][None]
+                return shifted[np.divmod(np.arange(chunk.start, chunk.stop), drawn.shifts)]
+
+        evaluate = self._evaluator(group, position)
+        return in_chunks(
+            lambda chunk: evaluate(counts(chunk)),
+            length(piece),
+            length(group.rows),
+            threads=True,
+            most=self.statistic.chunk,
+        )

@@ -1,0 +1,177 @@
+"""Replicates of a statistic of sums: resample the sums of its terms, then finish."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from ci_accessor.data.segments import Array, stretches
+from ci_accessor.resampling.blocks import block_sums
+from ci_accessor.resampling.draws import Pool, Purpose, length
+from ci_accessor.resampling.products import repeated_sums, resampled_sums
+from ci_accessor.resampling.resampler import Influence, Resampler
+from ci_accessor.resampling.scheme import GroupScheme, Scheme
+from ci_accessor.statistics.sums import MEAN, RATIO, Formula, Means, SumStatistic, without_each
+from ci_accessor.threads import check_in
+
+# A pivot beyond this comes from a resample with no variance at all.
+_NO_VARIANCE_PIVOT = 1e100
+
+
+class SumResampler(Resampler):
+    """Works on a matrix of terms by (term, unit), whose means over a resample are the formula's input."""
+
+    def __init__(self, statistic: SumStatistic, scheme: Scheme) -> None:
+        super().__init__(scheme)
+        sample, units = scheme.sample, scheme.units
+        self.terms = terms = statistic.terms(sample)
+        self.formula, rows, self.n = terms.formula, terms.rows, scheme.n
+        self.drawn = scheme.n if self.draws.plan.size else units.count
+        if scheme.blocks is not None:
+            self.drawn = self.drawn / scheme.blocks.length
+        if scheme.designed:
+            # A unit's size varies, so it becomes one more term, and a mean becomes a ratio.
+            rows = rows if terms.formula is RATIO else [*rows, np.ones(len(rows[0]))]
+            rows = [units.totals(row if sample.weights is None else row * sample.weights) for row in rows]
+            self.formula = RATIO if terms.formula in (MEAN, RATIO) else _per_size(terms.formula)
+        self.rows = rows
+        self.means = [units.group_sums(row) / units.count for row in rows]
+        self.standard = self.formula.finish(self.means, sample.n)
+        self.estimate = terms.restore(self.standard)
+        self.finite = np.isfinite(self.means).all(axis=0)
+
+    def tiles(self) -> list[Array]:
+        tiles = super().tiles()
+        return (
+            tiles if self.finite.all() else [kept for tile in tiles if len(kept := tile[self.finite[tile]])]
+        )
+
+    @cached_property
+    def _plain(self) -> Array:
+        return np.stack(self.rows)
+
+    @cached_property
+    def _extended(self) -> Array:
+        assert self.formula.extend is not None
+        return np.stack([*self.rows, *self.formula.extend(self.rows)])
+
+    def replicates(self, groups: Array, piece: slice) -> Array:
+        standard = self.formula.finish(self._means(groups, piece, errors=False), self.n[groups, None])
+        return self.terms.restore(standard, groups[:, None])
+
+    def pivots(self, groups: Array, piece: slice) -> Array:
+        means, n = self._means(groups, piece, errors=True), self.n[groups, None]
+        spread = self._spread(means, n)
+        distance = self.formula.finish(means, n)
+        distance -= self.standard[groups, None]
+        distance /= spread
+        return distance
+
+    def replicates_and_errors(self, groups: Array, piece: slice) -> tuple[Array, Array]:
+        means, n = self._means(groups, piece, errors=True), self.n[groups, None]
+        values = self.terms.restore(self.formula.finish(means, n), groups[:, None])
+        return values, self._error(self._spread(means, n), values, groups[:, None])
+
+    @property
+    def error(self) -> Array:
+        return self._error(self._own_spread, self.estimate, slice(None))
+
+    def _error(self, spread: Array, value: Array, groups: Array | slice) -> Array:
+        error: Array = spread * (self.terms.scale[groups] * self.pivot_unit[groups])
+        return error * value if self.terms.logarithmic else error
+
+    @cached_property
+    def pivot_unit(self) -> Array:
+        return 1 / np.sqrt(self.drawn - 1)
+
+    def unpivot(self, pivot: Array) -> Array:
+        spread = self._own_spread
+        pivot = np.where(np.abs(pivot) > _NO_VARIANCE_PIVOT, pivot * np.inf, pivot)
+        constant = (spread < 1 / _NO_VARIANCE_PIVOT) | np.isneginf(self.standard)
+        return self.terms.restore(np.where(constant, self.standard, self.standard - pivot * spread))
+
+    def _spread(self, means: Means, n: Array) -> Array:
+        assert self.formula.spread is not None
+        return self.formula.spread(means, n)
+
+    @cached_property
+    def _own_spread(self) -> Array:
+        """The sample's own: from the resample that draws every unit equally."""
+        units = self.scheme.units
+        means = np.stack([units.group_sums(row) / units.count for row in self._extended])
+        if "strata" in self.scheme.sample or self.scheme.blocks is not None:
+            for group in (~self.scheme.single_pool).nonzero()[0]:
+                parts = (
+                    self._within_stratum(pool, np.average(terms, axis=1, weights=repeats) * pool.drawn)
+                    for pool, terms, repeats in self._pools(self.scheme.group(group), errors=True)
+                )
+                means[:, group] = sum(parts) / self.drawn[group]
+        return self._spread(list(means), self.n)
+
+    def _means(self, groups: Array, piece: slice, *, errors: bool) -> Means:
+        """By (term, group, resample)."""
+        scheme, matrix = self.scheme, self._extended if errors else self._plain
+        sizes = scheme.units.by_group.sizes[groups]
+        if scheme.single_pool[groups].all() and sizes.min() == sizes.max():
+            pool = scheme.pool(int(sizes[0]))
+            terms = stretches(matrix, pool.size)[:, scheme.units.by_group.starts[groups]] / pool.drawn
+            return list(resampled_sums(terms, self.draws, pool, piece))
+        if len(groups) > 1:
+            return list(
+                np.concatenate([self._means(group, piece, errors=errors) for group in groups[:, None]], 1)
+            )
+        sums = np.zeros((len(matrix), length(piece)))
+        for position, (pool, terms, repeats) in enumerate(
+            self._pools(scheme.group(groups[0]), errors=errors)
+        ):
+            check_in()
+            if repeats is None:
+                part = resampled_sums(terms[:, None], self.draws, pool, piece)[:, 0]
+            else:
+                part = repeated_sums(terms, repeats, pool.drawn, self.draws, piece)
+            part = self._within_stratum(pool, part) if errors else part
+            sums += (
+                part.take(self.draws.order(Purpose.STRATUM, position, piece), axis=1) if position else part
+            )
+        return list(sums[:, None] / self.drawn[groups[0]])
+
+    def _pools(self, group: GroupScheme, *, errors: bool) -> Iterator[tuple[Pool, Array, Array | None]]:
+        """Each pool of a group, with its units' terms and repeats."""
+        if group.block is None:
+            terms = (self._extended if errors else self._plain)[:, group.units]
+            for pool, units in group.strata():
+                yield pool, terms[:, units], None if group.repeats is None else group.repeats[units]
+            return
+        whole, rest = divmod(group.size, group.block)
+        for drawn, block in [(whole, group.block), (1, rest)][: 2 if rest else 1]:
+            terms = block_sums(self._plain[:, group.units], block)
+            if errors:
+                assert self.formula.extend is not None
+                terms = np.vstack([terms, *self.formula.extend(list(terms))])
+            yield Pool(group.size, drawn), terms, None
+
+    def _within_stratum(self, pool: Pool, sums: Array) -> Array:
+        """Centre a stratum's sums of products, since differences between strata add no error."""
+        if "strata" not in self.scheme.sample:
+            return sums
+        assert self.formula.extend is not None
+        count = len(self.rows)
+        centred = sums[count:] - np.stack(self.formula.extend(list(sums[:count]))) / pool.drawn
+        return np.concatenate([sums[:count], centred * (pool.drawn / max(pool.drawn - 1, 1))])
+
+    def influence(self) -> Influence:
+        units = self.scheme.units
+        groups, spread = units.by_group, units.by_group.spread
+        share = spread(1 / (units.count - 1))
+        rest = [without_each(row, groups, units.repeats) * share for row in self.rows]
+        n = self.scheme.sample.n * (1 - 1 / units.count)
+        change = (self.formula.finish(rest, spread(n)) - spread(self.standard)) * spread(self.terms.scale)
+        if self.terms.logarithmic:
+            change = np.expm1(change) * spread(self.estimate)
+        return Influence.of(change, units.strata, groups, units.repeats)
+
+
+def _per_size(formula: Formula) -> Formula:
+    return Formula(lambda m, n: formula.finish([mean / m[-1] for mean in m[:-1]], n))

@@ -1,0 +1,121 @@
+"""The random part of resampling.
+
+Draws depend on the seed and on sizes alone, never on position or thread, so a group gets the same
+resamples wherever it is computed. Where replicates of different samples meet, `Draws.order` pairs them
+at random, which makes them independent.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import numpy as np
+
+from ci_accessor.data.segments import Array
+
+DEFAULT_RESAMPLES = 9_999
+MOST_RESAMPLES = 10_000_000
+PIECE = 16_384  # Resamples are made this many at a time, so that their number does not set the memory.
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The user's choices. `count` is None for the exact distribution, where that is known."""
+
+    count: int | None = None
+    seed: int = 0
+    block: int | Literal["auto"] | None = None
+    size: int | None = None
+
+    @property
+    def resamples(self) -> int:
+        return self.count or DEFAULT_RESAMPLES
+
+
+class Purpose(IntEnum):
+    COUNTS = 1
+    UNITS = 2
+    RANKS = 3
+    FOLDS = 4
+    STRATUM = 5
+    ARM = 6
+    GROUP = 7
+
+
+class Pool(NamedTuple):
+    """Draw `drawn` of `size` units with replacement.
+
+    With `knife`, one random unit sits out each resample (Hesterberg's bootknife). Like Rao and Wu's
+    rescaling, that makes the variance of a total unbiased, but it keeps the counts whole.
+    """
+
+    size: int
+    drawn: int
+    knife: bool = False
+
+    def picks(self, rng: np.random.Generator, resamples: int) -> Array:
+        shape = (resamples, self.drawn)
+        if not self.knife or self.size == 1:
+            return rng.integers(self.size, size=shape)
+        picks = rng.integers(self.size - 1, size=shape)
+        picks += picks >= rng.integers(self.size, size=(resamples, 1))
+        return picks
+
+    def counts(self, rng: np.random.Generator, resamples: int) -> Array:
+        if self.drawn > 8 * self.size:
+            return multinomial(rng, self.drawn, np.ones(self.size), resamples)
+        return tally(self.picks(rng, resamples), self.size)
+
+
+def multinomial(rng: np.random.Generator, drawn: float, repeats: Array, resamples: int) -> Array:
+    return rng.multinomial(int(drawn), repeats / repeats.sum(), size=resamples)
+
+
+def tally(picks: Array, size: int) -> Array:
+    """How often each unit occurs in each row of `picks`, which is overwritten."""
+    picks += np.arange(0, len(picks) * size, size)[:, None]
+    return np.bincount(picks.ravel(), minlength=len(picks) * size).reshape(-1, size)
+
+
+def split(count: int, most: int) -> list[slice]:
+    return [slice(start, min(start + most, count)) for start in range(0, count, most)]
+
+
+def length(piece: slice) -> int:
+    return int(piece.stop - piece.start)
+
+
+class Draws:
+    """The random streams of one plan, and the last few draws, which groups of one size share."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.resamples = plan.resamples
+        self.pieces = split(plan.resamples, PIECE)
+        self._recent: OrderedDict[Hashable, Any] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def stream(self, purpose: Purpose, *key: int) -> np.random.Generator:
+        return np.random.Generator(np.random.SFC64([purpose, *key, self.plan.seed]))
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        found: T | None = self._recent.get(key)
+        if found is None:
+            found = make()
+            with self._lock:
+                self._recent[key] = found
+                if len(self._recent) > 8:
+                    self._recent.popitem(last=False)
+        return found
+
+    def order(self, purpose: Purpose, key: int, piece: slice) -> Array:
+        """A random order for the replicates of one piece."""
+        name = (purpose, key, piece.start)
+        return self.shared(name, lambda: self.stream(*name).permutation(length(piece)))

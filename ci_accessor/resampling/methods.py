@@ -1,0 +1,111 @@
+"""From a source of replicates to bounds, by each bootstrap method."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ci_accessor.bounds import Bounds, Level
+from ci_accessor.data.segments import Array
+from ci_accessor.resampling.by_ranks import OrderResampler
+from ci_accessor.resampling.distribution import SIMPLE, Distribution, Ends, Replicates, bca
+from ci_accessor.resampling.exact import ExactQuantile
+from ci_accessor.resampling.resampler import Source
+from ci_accessor.statistics.base import Link
+from ci_accessor.threads import each
+
+TEXTBOOK = ("percentile", "basic", "normal", "bca", "studentized")
+REFINED = ("studentized-limited", "percentile-widened", "percentile-expanded", "bca-expanded")
+METHODS = TEXTBOOK + REFINED
+
+# A pivot's quantile is held within this many times Student's, since resamples with almost no variance
+# would otherwise set the bound.
+PIVOT_LIMIT = 2.0
+
+Compute = Callable[[Array, slice], Array]
+
+
+def all_replicates(source: Source, compute: Compute, groups: Array) -> Array:
+    pieces = source.draws.pieces
+    if len(pieces) == 1:
+        return compute(groups, pieces[0])
+    values = np.empty((len(groups), source.draws.resamples))
+
+    def fill(piece: slice) -> None:
+        values[:, piece] = compute(groups, piece)
+
+    each(fill, pieces, threads=source.threads)
+    return values
+
+
+def bootstrap(source: Source, level: Level, method: str, link: Link, *, exact: bool = False) -> Bounds:
+    """With `exact`, the source is a single quantile whose distribution is computed, not simulated."""
+    family, _, refinement = method.partition("-")
+    estimate = source.estimate
+    acceleration = source.spread_and_acceleration()[1] if family == "bca" else estimate
+
+    def ends(distribution: Distribution, groups: Array | slice) -> Ends:
+        if family == "bca":
+            return bca(distribution, estimate[groups], level, acceleration[groups])
+        return SIMPLE["percentile" if family == "studentized" else family](
+            distribution, estimate[groups], level
+        )
+
+    if exact:
+        assert isinstance(source, OrderResampler)
+        bounds = Bounds.of(
+            estimate, *ends(ExactQuantile(source.ranks, *source.statistic.quantiles), slice(None)), method
+        )
+    else:
+        bounds = _simulate(
+            source, source.pivots if family == "studentized" else source.replicates, ends, method
+        )
+    if family == "studentized":
+        _unpivot(bounds, source, level, limited=refinement == "limited")
+    elif refinement == "expanded":
+        _expand(bounds, source, level, link)
+    return bounds
+
+
+def _simulate(
+    source: Source, compute: Compute, ends: Callable[[Distribution, Array], Ends], method: str
+) -> Bounds:
+    bounds = Bounds.missing(source.estimate, method)
+    defined = np.full(len(bounds), source.draws.resamples)
+
+    def run(groups: Array) -> None:
+        replicates = Replicates(all_replicates(source, compute, groups))
+        bounds.lower[groups], bounds.upper[groups] = ends(replicates, groups)
+        defined[groups] = replicates.defined
+
+    # Many replicates are many megabytes: then one group's are held at a time, and its pieces are shared out.
+    each(run, source.tiles(), threads=source.threads and source.draws.resamples < 1_000_000)
+    bounds.remark(defined < source.draws.resamples, "undefined on some resamples, which were left out")
+    return bounds.withhold(
+        defined < source.draws.resamples / 2, "undefined on most resamples; needs more rows"
+    )
+
+
+def _unpivot(bounds: Bounds, source: Source, level: Level, *, limited: bool) -> None:
+    low, high = bounds.lower, bounds.upper
+    if limited:
+        limit = PIVOT_LIMIT * np.maximum(level.t(source.small_sample()[0]), 1) * source.pivot_unit
+        low, high = np.clip(low, -limit, limit), np.clip(high, -limit, limit)
+    bounds.lower, bounds.upper = source.unpivot(high), source.unpivot(low)
+    is_open = (np.isinf(bounds.lower) & level.lower) | (np.isinf(bounds.upper) & level.upper)
+    bounds.remark(is_open & (not limited), "too many resamples have no variance; leave method at 'auto'")
+
+
+def _expand(bounds: Bounds, source: Source, level: Level, link: Link) -> None:
+    """Stretch the interval as Student's t stretches a z interval whose variance is biased low."""
+    df, shortfall = source.small_sample()
+    stretch = level.inflation(df) * np.sqrt(shortfall)
+    centre = link.forward(bounds.estimate)
+
+    def stretched(end: Array) -> Array:
+        linked = link.inverse(centre + stretch * (link.forward(end) - centre))
+        plain = bounds.estimate + stretch * (end - bounds.estimate)
+        return np.where(np.isfinite(centre), linked, np.where(np.isfinite(bounds.estimate), plain, end))
+
+    bounds.lower, bounds.upper = stretched(bounds.lower), stretched(bounds.upper)

@@ -1,0 +1,107 @@
+"""Resampled sums without n x B work.
+
+A resample is a vector of counts, and its sums are counts @ terms. Small pools use one matrix of
+independent counts. In larger ones, every cyclic shift of a multinomial vector is again multinomial, so
+B / n draws give B resamples, and all their sums are one cross-correlation by FFT. Each replicate is an
+ordinary resample, but those of one draw are not independent of each other.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from ci_accessor.data.segments import Array, stretches
+from ci_accessor.resampling.draws import Draws, Pool, Purpose, length, multinomial, split
+from ci_accessor.threads import check_in
+
+MOST_FOR_MATRIX = 40
+# A resample lacks all of this many rows once in 1e14 times.
+_DOMINANT_ROWS = 32
+_NEGLIGIBLE = 1e-5
+
+
+@dataclass
+class Shifts:
+    """Resample `d * shifts + s` counts unit `shuffle[i]` as often as `counts[d, i + s]`."""
+
+    shuffle: Array
+    counts: Array
+    shifts: int
+
+    @classmethod
+    def draw(cls, draws: Draws, pool: Pool, piece: slice) -> Shifts:
+        rng = draws.stream(Purpose.COUNTS, *pool, piece.start)
+        vectors = -(-length(piece) // pool.size)
+        shifts = -(-length(piece) // vectors)
+        counts = pool.counts(rng, vectors)
+        # Neighbours in sorted data are alike, so without the shuffle neighbouring shifts would be too.
+        return cls(
+            rng.permutation(pool.size), np.concatenate([counts, counts[:, : shifts - 1]], axis=1), shifts
+        )
+
+
+def resampled_sums(terms: Array, draws: Draws, pool: Pool, piece: slice) -> Array:
+    """From terms by (term, group, unit), sums by (term, group, resample)."""
+    if pool.size > MOST_FOR_MATRIX:
+        return _by_fft(terms, Shifts.draw(draws, pool, piece))[..., : length(piece)]
+    sums: Array = terms.reshape(-1, pool.size) @ count_matrix(draws, pool, piece)
+    return sums.reshape(*terms.shape[:2], -1)
+
+
+def count_matrix(draws: Draws, pool: Pool, piece: slice) -> Array:
+    """Independent counts, by (unit, resample)."""
+
+    def make() -> Array:
+        counts = pool.counts(draws.stream(Purpose.COUNTS, *pool, piece.start), length(piece))
+        return np.ascontiguousarray(counts.T, float)
+
+    return draws.shared((pool, piece.start), make)
+
+
+def repeated_sums(terms: Array, repeats: Array, drawn: float, draws: Draws, piece: slice) -> Array:
+    """Sums by (term, resample), for units that each stand for too many to write out."""
+    rng = draws.stream(Purpose.COUNTS, len(repeats), piece.start)
+    sums = np.empty((len(terms), length(piece)))
+    for chunk in split(length(piece), max(2**18 // len(repeats), 1)):
+        check_in()
+        sums[:, chunk] = terms @ multinomial(rng, drawn, repeats, length(chunk)).T
+    return sums
+
+
+def _by_fft(terms: Array, drawn: Shifts) -> Array:
+    terms, shifts = terms.take(drawn.shuffle, axis=2), drawn.shifts
+    direct = {group: _take_out_dominant(terms[:, group], drawn) for group in _uneven_groups(terms)}
+    # Long pools go in blocks that fit the cache. Their spectra add up, so one inverse serves all.
+    block = -(-terms.shape[2] // max(round(terms.shape[2] / (3 * max(shifts, 4096))), 1))
+    points = fft.next_fast_len(block + shifts - 1, real=True)
+    spectrum: Array | None = None
+    for rows in split(terms.shape[2], block):
+        counts = fft.rfft(drawn.counts[:, rows.start : rows.stop + shifts - 1], points)
+        product = fft.rfft(terms[:, :, None, rows], points).conj() * counts
+        spectrum = product if spectrum is None else np.add(spectrum, product, out=spectrum)
+    assert spectrum is not None
+    sums: Array = fft.irfft(spectrum, points, overwrite_x=True)[..., :shifts].reshape(*terms.shape[:2], -1)
+    for group, exact in direct.items():
+        sums[:, group] += exact
+    return sums
+
+
+def _uneven_groups(terms: Array) -> list[int]:
+    """The groups where the FFT's noise, which follows the largest term, could swamp a resample's sum."""
+    size = np.abs(terms)
+    large = (size >= _NEGLIGIBLE * size.max(axis=2, keepdims=True)).sum(axis=2)
+    groups: list[int] = (large.min(axis=0) < _DOMINANT_ROWS).nonzero()[0].tolist()
+    return groups
+
+
+def _take_out_dominant(terms: Array, drawn: Shifts) -> Array:
+    """Zero the largest rows of each term, and return their part of the sums, computed directly."""
+    rows = np.unique(np.abs(terms).argpartition(-_DOMINANT_ROWS, axis=1)[:, -_DOMINANT_ROWS:])
+    rows = rows[terms[:, rows].any(axis=0)]
+    counts = stretches(drawn.counts, drawn.shifts)[:, rows].astype(float)
+    sums: Array = (terms[:, rows] @ counts).transpose(1, 0, 2).reshape(len(terms), -1)
+    terms[:, rows] = 0
+    return sums

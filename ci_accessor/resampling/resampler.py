@@ -1,0 +1,111 @@
+"""What every way of computing replicates offers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from ci_accessor.bounds import Bounds
+from ci_accessor.data.segments import Array, Segments, classes
+from ci_accessor.resampling.draws import Draws, split
+from ci_accessor.resampling.scheme import Scheme
+
+TILE = 2**16  # Replicates computed together: enough to hide Python's overhead, few enough for the cache.
+
+
+@dataclass
+class Influence:
+    """How far each unit pulls its group's estimate, by the jackknife."""
+
+    values: Array
+    groups: Segments
+    repeats: Array | None = None
+
+    @classmethod
+    def of(cls, left_out: Array, strata: Segments, groups: Segments, repeats: Array | None) -> Influence:
+        """From the change in the estimate when each unit is left out. Undefined changes count for nothing."""
+        defined = np.isfinite(left_out)
+        left_out = np.where(defined, left_out, 0)
+        counted = defined if repeats is None else defined * repeats
+        n = strata.sum(counted)
+        values = (strata.spread(strata.sum(left_out * counted) / n) - left_out) * strata.spread((n - 1) / n)
+        return cls(np.where(defined, values, 0), groups, repeats)
+
+    def spread_and_acceleration(self) -> tuple[Array, Array]:
+        """The standard error that the influences imply, and BCa's acceleration (zero if they are all zero)."""
+        scale = self.groups.magnitude(self.values)
+        values = self.values / self.groups.spread(scale)
+        squares = values * values if self.repeats is None else values * values * self.repeats
+        second = self.groups.sum(squares)
+        return scale * np.sqrt(second), np.nan_to_num(self.groups.sum(squares * values) / (6 * second**1.5))
+
+
+class Source(ABC):
+    """An estimate for each group, and its replicates on demand."""
+
+    threads = True
+    estimate: Array
+    draws: Draws
+
+    @abstractmethod
+    def replicates(self, groups: Array, piece: slice) -> Array:
+        """A new array with a row for each of `groups`."""
+
+    def pivots(self, groups: Array, piece: slice) -> Array:
+        """Like `replicates`, as distances from the estimate in each resample's own standard errors."""
+        raise NotImplementedError
+
+    def unpivot(self, pivot: Array) -> Array:
+        """The true value from which the estimate would be at this pivot."""
+        raise NotImplementedError
+
+    @property
+    def pivot_unit(self) -> Array | float:
+        """The size of one standard error among the pivots."""
+        return 1.0
+
+    @abstractmethod
+    def spread_and_acceleration(self) -> tuple[Array, Array]: ...
+
+    @abstractmethod
+    def small_sample(self) -> tuple[Array, Array]:
+        """The degrees of freedom, and the factor by which the replicates' variance falls short."""
+
+    @abstractmethod
+    def likeness(self) -> Array:
+        """A key that is equal for groups that can share their draws."""
+
+    @abstractmethod
+    def remark(self, bounds: Bounds) -> None:
+        """Add what the design or the statistic has to say about the bounds."""
+
+    def tiles(self) -> list[Array]:
+        """The groups to compute together. Those with no estimate have no replicates worth having."""
+        wanted = (~np.isnan(self.estimate)).nonzero()[0]
+        most = max(TILE // self.draws.resamples, 1)
+        alike = classes(self.likeness()[wanted])
+        return [wanted[members[tile]] for members in alike for tile in split(len(members), most)]
+
+
+class Resampler(Source):
+    """The source for one statistic of one sample."""
+
+    def __init__(self, scheme: Scheme) -> None:
+        self.scheme, self.draws = scheme, scheme.draws
+
+    @abstractmethod
+    def influence(self) -> Influence: ...
+
+    def spread_and_acceleration(self) -> tuple[Array, Array]:
+        return self.influence().spread_and_acceleration()
+
+    def small_sample(self) -> tuple[Array, Array]:
+        return self.scheme.degrees_of_freedom, self.scheme.shortfall
+
+    def likeness(self) -> Array:
+        return self.scheme.units.by_group.sizes
+
+    def remark(self, bounds: Bounds) -> None:
+        self.scheme.remark(bounds)

@@ -1,0 +1,7 @@
+"""A module for each family of statistics. Every module here is imported, and registers its own names."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

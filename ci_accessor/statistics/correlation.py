@@ -1,0 +1,154 @@
+"""Pearson's and Spearman's correlation."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+
+import numpy as np
+
+from ci_accessor.arguments import choice
+from ci_accessor.bounds import Bounds, Level
+from ci_accessor.data.ranks import Ties, pick
+from ci_accessor.data.sample import Sample
+from ci_accessor.data.segments import Array, stretches
+from ci_accessor.statistics.base import FISHER, Statistic, Unit, register
+from ci_accessor.statistics.ordered import Counted, RankStatistic
+from ci_accessor.statistics.sums import (
+    Formula,
+    Means,
+    SumStatistic,
+    Terms,
+    standardized,
+    variance,
+    without_each,
+)
+
+# Past this size, the pairwise term of Spearman's jackknife is replaced by its mean: it is n times
+# smaller than the others, and exact values would cost n squared.
+_MOST_FOR_PAIRS = 256
+
+
+@register("corr")
+def correlation(kind: str = "pearson") -> Statistic:
+    return Pearson() if choice("kind", kind, ("pearson", "spearman")) == "pearson" else Spearman()
+
+
+def _coefficient(covariance: Array, x_variance: Array, y_variance: Array) -> Array:
+    product = x_variance * y_variance
+    r = np.where(product > 0, covariance / np.sqrt(product), np.nan)
+    return np.where(np.abs(r) > 1 - 1e-14, np.sign(r), r)
+
+
+class Correlation(Statistic):
+    name = "corr"
+    limits = (-1.0, 1.0)
+    link = FISHER
+    unit = Unit.SHAPE
+    partner = "other"
+    undefined = "a correlation needs values that vary in both columns"
+    methods = ("jackknife", "fisher")
+    bootstrap_default = "percentile-expanded"
+
+    @abstractmethod
+    def jackknife(self, sample: Sample) -> tuple[Array, Array, Sample]:
+        """The estimate, and its value without each row of the sample that is returned."""
+
+    def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
+        n = sample.n
+        margin, names = level.z / np.sqrt(n - 3), np.zeros(len(n), bool)
+        if method == "fisher":
+            r = self.estimate(sample)
+        else:
+            r, left_out, sample = self.jackknife(sample)
+            z = np.arctanh(left_out)
+            z -= sample.groups.spread(sample.average(z))
+            error = np.sqrt((n - 1) * sample.average(z * z))
+            names = np.isfinite(error) | (np.abs(r) == 1) | np.isnan(r)
+            margin = np.where(np.isfinite(error), level.t(n - 1) * error, margin)
+        bounds = Bounds.around(np.arctanh(r), margin, "fisher").mapped(np.tanh)
+        bounds.estimate = r
+        bounds.method[names] = "jackknife"
+        bounds.remark(~names & (method != "fisher"), "one row decides the correlation: assumes normal data")
+        return bounds.withhold(n < 4, "needs at least 4 rows")
+
+
+def _pearson(m: Means, n: Array) -> Array:
+    return _coefficient(m[4] - m[0] * m[1], variance(m[0], m[2]), variance(m[1], m[3]))
+
+
+class Pearson(Correlation, SumStatistic):
+    def terms(self, sample: Sample) -> Terms:
+        x, y = (standardized(sample[role], sample.groups)[0] for role in ("value", "other"))
+        return Terms.unitless([x, y, x * x, y * y, x * y], Formula(_pearson), len(sample))
+
+    def jackknife(self, sample: Sample) -> tuple[Array, Array, Sample]:
+        terms, groups, n = self.terms(sample).rows, sample.groups, sample.n
+        share = groups.spread(1 / (n - 1))
+        rest = [without_each(term, groups, sample.columns.get("counts")) * share for term in terms]
+        return _pearson([sample.average(term) for term in terms], n), _pearson(rest, n), sample
+
+
+class _RankPairs:
+    """Rows sorted by x, with what it takes to rank y under any counts."""
+
+    def __init__(self, x: Array, y: Array) -> None:
+        self._order = y.argsort()
+        self._back = np.empty_like(self._order)
+        np.put_along_axis(self._back, self._order, np.arange(y.shape[1]), axis=1)
+        self.x_ties, self._y_ties = Ties(x), Ties(pick(y, self._order))
+
+    def x_balance(self, counts: Array) -> Array:
+        """Twice the centred midrank."""
+        return self.x_ties.balance(counts)
+
+    def y_balance(self, counts: Array) -> Array:
+        return pick(self._y_ties.balance(pick(counts, self._order)), self._back)
+
+    def untied(self, counts: Array) -> tuple[Array, Array]:
+        """How many rows differ from each in x, and in y."""
+        total = counts.sum(axis=1, keepdims=True)
+        x_tied = np.subtract(*self.x_ties.around(counts))
+        y_tied = np.subtract(*self._y_ties.around(pick(counts, self._order)))
+        return total + x_tied, total + pick(y_tied, self._back)
+
+    def sums(self, counts: Array) -> tuple[Array, Array, list[Array]]:
+        counts = counts.astype(float, copy=False)
+        a, b = self.x_balance(counts), self.y_balance(counts)
+        counted = counts * a
+        return a, b, [np.vecdot(counted, b), np.vecdot(counted, a), np.vecdot(counts * b, b)]
+
+
+class Spearman(Correlation, RankStatistic):
+    def prepare(self, values: Array, *partner: Array) -> Counted:
+        pairs = _RankPairs(values, *partner)
+        return lambda counts: _coefficient(*pairs.sums(counts)[2])
+
+    def jackknife(self, sample: Sample) -> tuple[Array, Array, Sample]:
+        """Leaving out row i takes sign(x_j - x_i) from the balance of each row j; expand the products."""
+        sample = sample.sorted()
+        estimate, left_out = np.empty(len(sample)), np.empty(len(sample["value"]))
+        for members, (counts, x, y) in sample.matrices(*self.counted_columns(sample)):
+            pairs = _RankPairs(x, y)
+            a, b, sums = pairs.sums(counts)
+            estimate[members] = r = _coefficient(*sums)
+            ab, aa, bb = (total[:, None] for total in sums)
+            x_untied, y_untied = pairs.untied(counts)
+            concordance = r[:, None] * np.sqrt(x_untied * y_untied)
+            if (small := sample.n[members] <= _MOST_FOR_PAIRS).any():
+                concordance[small] = _concordance(a[small], b[small], counts[small])
+            rest = _coefficient(
+                ab - a * b + pairs.x_balance(counts * b) + pairs.y_balance(counts * a) + concordance,
+                aa - a * a + 2 * pairs.x_balance(counts * a) + x_untied,
+                bb - b * b + 2 * pairs.y_balance(counts * b) + y_untied,
+            )
+            stretches(left_out, x.shape[1])[sample.groups.starts[members]] = rest
+        return estimate, left_out, sample
+
+
+def _concordance(a: Array, b: Array, counts: Array) -> Array:
+    """For each row, the rows that agree with it in order less those that disagree."""
+    a, b, counts = (np.ascontiguousarray(matrix.T, np.int16) for matrix in (a, b, counts))
+    total = np.zeros(a.shape, np.int16)
+    for row in range(len(a)):
+        total += np.sign(a - a[row]) * np.sign(b - b[row]) * counts[row]
+    return total.T

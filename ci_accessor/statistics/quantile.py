@@ -1,0 +1,113 @@
+"""The median and other quantiles."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+
+from ci_accessor.arguments import number
+from ci_accessor.bounds import Bounds, Level
+from ci_accessor.data.ranks import Ranks
+from ci_accessor.data.sample import Sample
+from ci_accessor.data.segments import Array, dense
+from ci_accessor.statistics.base import Unit, register
+from ci_accessor.statistics.binomial_ranks import fractional_lower_rank, lower_rank, rows_needed
+from ci_accessor.statistics.ordered import OrderStatistic
+from ci_accessor.statistics.survey import SURVEY_DESIGNS, Survey, check_independent, remark_on_design
+
+# A default bootstrap bound may miss this many times its allowance before it is widened, or left open.
+WIDEN_PAST, OPEN_PAST = 1.3, 2.0
+
+
+@register("quantile")
+class Quantile(OrderStatistic):
+    unit = Unit.LOCATION
+    methods = ("order", "woodruff")
+    designs = SURVEY_DESIGNS - {"population"}
+    bootstrap_default = "percentile-widened"
+
+    def __init__(self, q: float) -> None:
+        self.q = number("q", q)
+        if not 0 < self.q < 1:
+            hint = f"write q={self.q / 100:g}" if 1 < self.q < 100 else "the 90th percentile is q=0.9"
+            raise ValueError(f"q={q!r} must lie strictly between 0 and 1: {hint}.")
+        self.quantiles = (self.q,)
+
+    def check_method(self, method: str, roles: Collection[str]) -> None:
+        if method == "order":
+            check_independent(method, roles)
+
+    def of_ranks(self, ranks: Ranks) -> Array:
+        return ranks.quantile(self.q)
+
+    def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
+        if sample.surveyed or method == "woodruff":
+            return self._woodruff(sample.sorted(), level)
+        return self.from_ranks(sample.ranks(), level)
+
+    def from_ranks(self, ranks: Ranks, level: Level) -> Bounds:
+        """The distribution-free interval between two order statistics."""
+        sizes, which = dense(ranks.n.astype(np.int64))
+        low, from_top = (lower_rank(sizes, q, level.tail)[which] for q in (self.q, 1 - self.q))
+        bounds = Bounds.of(self.of_ranks(ranks), ranks.at(low), ranks.at(ranks.n + 1 - from_top), "order")
+        return self.open_short_sides(remark_on_constant(bounds, ranks), ranks.n, level, level.tail)
+
+    def widen(self, bounds: Bounds, ranks: Ranks, level: Level) -> None:
+        """Move a bootstrap bound outwards where the binomial law shows that it misses too often."""
+        sizes, which = dense(ranks.n.astype(np.int64))
+        allowance = min(WIDEN_PAST * level.tail, (1 + level.tail) / 2)
+        low, from_top = (fractional_lower_rank(sizes, q, allowance)[which] for q in (self.q, 1 - self.q))
+        lower, upper = ranks.interpolate(low), ranks.interpolate(ranks.n + 1 - from_top)
+        moved = (level.lower & (lower < bounds.lower)) | (level.upper & (upper > bounds.upper))
+        bounds.lower, bounds.upper = np.minimum(bounds.lower, lower), np.maximum(bounds.upper, upper)
+        bounds.method[moved] = "percentile-widened"
+
+    def short_sides(self, n: Array, allowance: float) -> tuple[Array, Array]:
+        """Where even the minimum, and the maximum, would miss more than `allowance` of the time."""
+        return n < rows_needed(self.q, allowance), n < rows_needed(1 - self.q, allowance)
+
+    def open_short_sides(self, bounds: Bounds, n: Array, level: Level, allowance: float) -> Bounds:
+        no_lower, no_upper = self.short_sides(n, allowance)
+        if not np.count_nonzero(no_lower | no_upper):
+            return bounds
+        bounds.lower, bounds.upper = (
+            np.where(no_lower, -np.inf, bounds.lower),
+            np.where(no_upper, np.inf, bounds.upper),
+        )
+        no_lower, no_upper = no_lower & level.lower, no_upper & level.upper
+        below, above = rows_needed(self.q, allowance), rows_needed(1 - self.q, allowance)
+        bounds.remark(no_lower, f"the lower bound needs {below} rows")
+        bounds.remark(no_upper, f"the upper bound needs {above} rows")
+        return bounds.remark(no_lower & no_upper, f"both bounds need {max(below, above)} rows")
+
+    def _woodruff(self, sample: Sample, level: Level) -> Bounds:
+        """Invert an interval for the share of the population that lies below the quantile."""
+        survey, ranks, q = Survey(sample), sample.ranks(), self.q
+        estimate = self.of_ranks(ranks)
+        below = (sample["value"] <= sample.groups.spread(estimate)).astype(float)
+        share = survey.ratio(below, None, "linearized")
+        size = share.value * (1 - share.value) / share.error**2
+        size = np.where((share.error > 1e-12) & (size > 0), size, sample.effective_size)
+        margin = level.t(share.df) * np.sqrt(q * (1 - q) / size)
+        lower, upper = (ranks.step(q + side * margin) for side in (-1, 1))
+        bounds = remark_on_constant(Bounds.of(estimate, lower, upper, "woodruff"), ranks)
+        no_lower, no_upper = q - margin <= 0, q + margin >= 1
+        bounds.lower[no_lower], bounds.upper[no_upper] = -np.inf, np.inf
+        remark_on_design(bounds, survey.units)
+        is_open = ((no_lower & level.lower) | (no_upper & level.upper)) & (share.df > 0)
+        return bounds.remark(is_open, "too few effective rows to bound this quantile")
+
+
+def remark_on_constant(bounds: Bounds, ranks: Ranks) -> Bounds:
+    """Ties alone may rightly give a quantile an interval of no width; only a constant group is doubtful."""
+    flat = bounds.lower == bounds.upper
+    if np.count_nonzero(flat):
+        bounds.remark(flat & (ranks.at(np.ones(len(flat))) == ranks.at(ranks.n)), "all values are equal")
+    return bounds
+
+
+@register("median")
+class Median(Quantile):
+    def __init__(self) -> None:
+        super().__init__(0.5)

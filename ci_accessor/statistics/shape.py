@@ -1,0 +1,138 @@
+"""Measures of spread and shape that have no closed form here, only a bootstrap."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import inf
+
+import numpy as np
+
+from ci_accessor.bounds import Bounds
+from ci_accessor.data.ranks import Ranks, between, row_dot
+from ci_accessor.data.sample import Sample
+from ci_accessor.data.segments import Array, power_of_two
+from ci_accessor.statistics.base import LOGIT, Unit, register
+from ci_accessor.statistics.ordered import Counted, OrderStatistic, RankStatistic
+from ci_accessor.statistics.sums import (
+    Formula,
+    SumStatistic,
+    Terms,
+    fourth_central,
+    standardized,
+    third_central,
+    variance,
+)
+from ci_accessor.statistics.variance import Std
+
+
+class _OfPowers(SumStatistic):
+    """A statistic of the first few moments, so one that long tails make hard to bound."""
+
+    unit = Unit.SHAPE
+    undefined = "the statistic needs values that vary"
+
+    def caution(self, sample: Sample, bounds: Bounds) -> None:
+        Std().caution(sample, bounds)
+
+
+@register("skew")
+class Skew(_OfPowers):
+    def terms(self, sample: Sample) -> Terms:
+        def finish(m: Sequence[Array], n: Array) -> Array:
+            second = variance(m[0], m[1])
+            return np.where(second > 0, third_central(m) / (second * np.sqrt(second)), np.nan)
+
+        d = standardized(sample["value"], sample.groups)[0]
+        return Terms.unitless([d, d * d, d * d * d], Formula(finish), len(sample))
+
+
+@register("kurtosis")
+class Kurtosis(_OfPowers):
+    limits = (-2.0, inf)
+
+    def terms(self, sample: Sample) -> Terms:
+        def finish(m: Sequence[Array], n: Array) -> Array:
+            second = variance(m[0], m[1])
+            return np.where(second > 0, fourth_central(m) / (second * second) - 3, np.nan)
+
+        d = standardized(sample["value"], sample.groups)[0]
+        squares = d * d
+        return Terms.unitless([d, squares, squares * d, squares * squares], Formula(finish), len(sample))
+
+
+@register("cv")
+class CoefficientOfVariation(_OfPowers):
+    unit = Unit.RELATIVE
+    undefined = "the mean is zero"
+
+    def terms(self, sample: Sample) -> Terms:
+        groups = sample.groups
+        d, _, spread = standardized(sample["value"], groups)
+        size = groups.magnitude(sample["value"])
+        formula = Formula(lambda m, n: np.sqrt(variance(m[0], m[1]) * (n / (n - 1))) / m[2])
+        return Terms(
+            [d, d * d, sample["value"] / groups.spread(size)], formula, np.zeros(len(sample)), spread / size
+        )
+
+
+@register("iqr")
+class InterquartileRange(OrderStatistic):
+    quantiles = (0.25, 0.75)
+    limits = (0.0, inf)
+    unit = Unit.DISTANCE
+    bootstrap_default = "percentile-expanded"
+
+    def of_ranks(self, ranks: Ranks) -> Array:
+        width: Array = ranks.quantile(0.75) - ranks.quantile(0.25)
+        return width
+
+
+@register("mad")
+class MedianAbsoluteDeviation(OrderStatistic):
+    chunk = 2**20  # Bisection takes many small steps, whatever the number of resamples.
+    limits = (0.0, inf)
+    unit = Unit.DISTANCE
+    bootstrap_default = "percentile-expanded"
+
+    def of_ranks(self, ranks: Ranks) -> Array:
+        """The k values nearest the median are consecutive, so bisection finds where they start."""
+        n, median = ranks.n, ranks.quantile(0.5)
+        k = (n + 1) // 2
+
+        def distance(rank: Array) -> Array:
+            return np.where((rank < 1) | (rank > n), inf, np.abs(ranks.at(rank) - median))
+
+        first, last = np.ones(len(n)), n - k + 1
+        while (first < last).any():
+            middle = (first + last) // 2
+            slide = (median - ranks.at(middle) > ranks.at(middle + k) - median) & (first < last)
+            first, last = np.where(slide, middle + 1, first), np.where(slide, last, middle)
+        kth = np.maximum(distance(first), distance(first + k - 1))
+        following = np.maximum(kth, np.minimum(distance(first - 1), distance(first + k)))
+        return between(kth, following, np.where(n % 2, 0, 0.5))
+
+
+@register("gini")
+class Gini(RankStatistic):
+    limits = (0.0, 1.0)
+    link = LOGIT
+    unit = Unit.RELATIVE
+    undefined = "a Gini coefficient needs amounts that are not negative, and not all zero"
+
+    def prepare(self, values: Array, *partner: Array) -> Counted:
+        values = np.where(values[:, :1] < 0, np.nan, values / power_of_two(values[:, -1:]))
+        gaps = np.diff(values, append=values[:, -1:])
+
+        def gini(counts: Array) -> Array:
+            # A gap lies between every value up to it and every value past it.
+            counts = counts.astype(float, copy=False)
+            running = counts.cumsum(axis=1)
+            n = running[:, -1].copy()
+            running *= n[:, None] - running
+            coefficient: Array = row_dot(running, gaps) / (n * row_dot(counts, values))
+            return coefficient
+
+        return gini
+
+    def caution(self, sample: Sample, bounds: Bounds) -> None:
+        Std().caution(sample, bounds)

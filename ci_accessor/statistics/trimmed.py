@@ -1,0 +1,63 @@
+"""The trimmed mean."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ci_accessor.arguments import number
+from ci_accessor.bounds import Bounds, Level
+from ci_accessor.data.moments import Moments, Needs
+from ci_accessor.data.ranks import row_dot
+from ci_accessor.data.sample import Sample
+from ci_accessor.data.segments import Array
+from ci_accessor.statistics.base import Unit, register
+from ci_accessor.statistics.normal import Estimate
+from ci_accessor.statistics.ordered import Counted, RankStatistic
+
+
+def trimmed_means(values: Array, counts: Array, cut: Array) -> Array:
+    """The mean of each sorted row without its `cut` smallest and largest, which may be infinite."""
+    running = counts.cumsum(axis=1)
+    n = running[:, -1].copy()
+    cut = cut.astype(running.dtype)
+    np.clip(running, cut[:, None], (n - cut)[:, None], out=running)
+    kept = np.empty(running.shape)
+    np.subtract(running[:, 1:], running[:, :-1], out=kept[:, 1:])
+    kept[:, 0] = running[:, 0] - cut
+    if np.isinf(values[:, [0, -1]]).any():
+        values = np.where(kept > 0, values, 0)
+    middle = values[:, values.shape[1] // 2]
+    centre = np.where(np.isinf(middle), 0, middle)
+    means: Array = centre + row_dot(kept, values - centre[:, None]) / (n - 2 * cut)
+    return means
+
+
+@register("trimmed_mean")
+@dataclass(frozen=True)
+class TrimmedMean(RankStatistic):
+    trim: float
+
+    unit = Unit.LOCATION
+    methods = ("tukey-mclaughlin",)
+    bootstrap_default = "percentile-expanded"
+
+    def __post_init__(self) -> None:
+        if not 0 <= number("trim", self.trim) < 0.5:
+            raise ValueError(
+                f"trim={self.trim!r} must be at least 0 and under 0.5: it is the share cut from each tail, "
+                "such as 0.1."
+            )
+
+    def prepare(self, values: Array, *partner: Array) -> Counted:
+        return lambda counts: trimmed_means(values, counts, np.floor(self.trim * np.rint(counts.sum(axis=1))))
+
+    def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
+        sample, n = sample.sorted(), sample.n
+        cut, ranks, spread = np.floor(self.trim * n), sample.ranks(), sample.groups.spread
+        winsorized = np.clip(sample["value"], spread(ranks.at(cut + 1)), spread(ranks.at(n - cut)))
+        moments = Moments.of(sample.with_columns(value=winsorized), Needs(("value",)))
+        error = moments.spread["value"] / np.sqrt(n - 1) / (1 - 2 * self.trim)
+        bounds = Estimate(self.estimate(sample), error, n - 2 * cut - 1).student(level, "tukey-mclaughlin")
+        return bounds.withhold((n - 2 * cut < 2) & (n > 1), "needs at least 2 rows after trimming")

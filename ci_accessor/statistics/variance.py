@@ -1,0 +1,138 @@
+"""The variance and the standard deviation."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import ClassVar
+
+import numpy as np
+from scipy import special
+
+from ci_accessor.bounds import Bounds, Level, piecewise
+from ci_accessor.data.moments import Moments, Needs
+from ci_accessor.data.sample import Sample
+from ci_accessor.data.segments import Array, dense
+from ci_accessor.statistics.base import LOG, Unit, register
+from ci_accessor.statistics.normal import is_skewed
+from ci_accessor.statistics.sums import (
+    Formula,
+    Means,
+    SumStatistic,
+    Terms,
+    fourth_central,
+    standardized,
+    third_central,
+    variance,
+)
+from ci_accessor.statistics.trimmed import trimmed_means
+
+FEWEST_FOR_KURTOSIS = 5
+
+
+def _log_variance(m: Means, n: Array) -> Array:
+    logs: Array = np.log(variance(m[0], m[1]) * (n / (n - 1)))
+    return logs
+
+
+def _spread_of_log(kurtosis: Array, n: Array) -> Array:
+    """Bonett (2006), equation 3."""
+    spread: Array = np.sqrt(kurtosis - (n - 3) / n)
+    return spread
+
+
+def _spread(m: Means, n: Array) -> Array:
+    kurtosis = fourth_central(m) / np.square(m[1] - m[0] * m[0])
+    return _spread_of_log(np.fmin(np.fmax(kurtosis, 1), n), n)  # Its range; only noise lies outside.
+
+
+LOG_VARIANCE = Formula(_log_variance, lambda t: [t[0] * t[1], t[1] * t[1]], _spread)
+
+
+@register("std")
+class Std(SumStatistic):
+    power: ClassVar = 1
+
+    limits = (0.0, inf)
+    link = LOG
+    unit = Unit.DISTANCE
+    methods = ("bonett", "chi-square")
+    bootstrap_default = "studentized-limited"
+
+    def terms(self, sample: Sample) -> Terms:
+        deviations, _, scale = standardized(sample["value"], sample.groups)
+        half = np.full(len(sample), self.power / 2)
+        return Terms(
+            [deviations, deviations**2], LOG_VARIANCE, self.power * np.log(scale), half, logarithmic=True
+        )
+
+    def has_error(self, designed: bool) -> bool:
+        return not designed
+
+    def prefers_closed_form(self, sample: Sample) -> Array:
+        return (sample.n < FEWEST_FOR_KURTOSIS) & (not sample.surveyed)
+
+    def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
+        def chi_square(sample: Sample) -> Bounds:
+            bounds = _chi_square(sample, level)
+            assumed = (sample.n > 1) & (method == "auto")
+            return bounds.remark(assumed, f"under {FEWEST_FOR_KURTOSIS} rows: assumes normal data")
+
+        small = (
+            sample.n < FEWEST_FOR_KURTOSIS if method == "auto" else np.full(len(sample), method != "bonett")
+        )
+        bounds = piecewise(sample, [(small, chi_square)], lambda sample: _bonett(sample, level))
+        return bounds.mapped(lambda std: std**self.power)
+
+    def caution(self, sample: Sample, bounds: Bounds) -> None:
+        _remark_on_tails(bounds, sample, standardized(sample["value"], sample.groups)[0])
+
+
+@register("var")
+class Var(Std):
+    power = 2
+    unit = Unit.REFUSED
+
+
+def _remark_on_tails(bounds: Bounds, sample: Sample, deviations: Array) -> Bounds:
+    """With long tails, the variance rests on rows that a sample of this size often lacks."""
+    squares, n = deviations * deviations, sample.n
+    m = [sample.average(power) for power in (deviations, squares, squares * deviations, squares * squares)]
+    second = variance(m[0], m[1])
+    skew, kurtosis = third_central(m) / second**1.5, fourth_central(m) / second**2
+    long_tailed = is_skewed(skew, n) | (kurtosis > 3 + 3 * np.sqrt(24 / (n + 15)))
+    doubtful = long_tailed & (n < 40 * (kurtosis - 1)) & bounds.unremarked()
+    return bounds.remark(
+        doubtful, 'long tails for its size: the upper bound may be too low; try bootstrap("iqr")'
+    )
+
+
+def _chi_square(sample: Sample, level: Level) -> Bounds:
+    n = sample.n
+    spread = Moments.of(sample, Needs(("value",))).spread["value"]
+    df, which = dense(n.astype(np.int64) - 1)
+    high, low = (
+        2 * inverse(df / 2, level.tail)[which] for inverse in (special.gammainccinv, special.gammaincinv)
+    )
+    estimate, lower, upper = (spread * np.sqrt(n / divisor) for divisor in (n - 1, high, low))
+    return Bounds.of(estimate, lower, upper, "chi-square")
+
+
+def _bonett(sample: Sample, level: Level) -> Bounds:
+    sample, n, z = sample.sorted(), sample.n, level.z
+    deviations, _, scale = standardized(sample["value"], sample.groups)
+    cut = np.floor(n * np.minimum(1 / (2 * np.sqrt(np.maximum(n - 4, 1))), 0.5))
+    centre = np.empty(len(sample))
+    counts = sample.columns.get("counts", np.ones(len(deviations), np.int8))
+    for members, (values, times) in sample.matrices(deviations, counts):
+        centre[members] = trimmed_means(values, times, np.minimum(cut, (n - 1) // 2)[members])
+    second = variance(sample.average(deviations), sample.average(deviations * deviations))
+    fourth = sample.average(np.square(np.square(deviations - sample.groups.spread(centre))))
+    kurtosis = np.where(second == 0, 1, fourth / second**2)
+    std, adjustment = scale * np.sqrt(second * n / (n - 1)), n / (n - z)
+    margin = z * adjustment * _spread_of_log(kurtosis, n) / np.sqrt(n - 1)
+    lower, upper = (std * np.sqrt(adjustment * np.exp(side * margin)) for side in (-1, 1))
+    bounds = _remark_on_tails(Bounds.of(std, lower, upper, "bonett"), sample, deviations)
+    hopeless = ((n <= z) | np.isinf(np.exp(margin))) & np.isfinite(std)
+    bounds.lower[hopeless], bounds.upper[hopeless] = 0, inf
+    bounds.remark(hopeless, "too few rows for this confidence")
+    return bounds.withhold(n < FEWEST_FOR_KURTOSIS, f"method='bonett' needs {FEWEST_FOR_KURTOSIS} rows")
