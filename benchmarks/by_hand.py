@@ -43,9 +43,7 @@ def chi_square(x):
 
 def bonett(x):
     n, var = len(x), x.var(ddof=1)
-    kurtosis = (
-        n * np.sum(np.square(np.square(x - stats.trim_mean(x, 0.5 / np.sqrt(n - 4))))) / ((n - 1) * var) ** 2
-    )
+    kurtosis = n * np.sum(np.square(np.square(x - stats.trim_mean(x, 0.5 / np.sqrt(n - 4))))) / ((n - 1) * var) ** 2
     c = n / (n - Z)
     return c * var * np.exp(np.array([-Z, Z]) * c * np.sqrt((kurtosis - (n - 3) / n) / (n - 1)))
 

@@ -11,9 +11,7 @@ LIBRARIES = ("ci-accessor", "numpy", "scipy", "pandas", "polars", "pyarrow")
 
 
 def parser(description):
-    arguments = argparse.ArgumentParser(
-        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    arguments = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     arguments.add_argument(
         "-k",
         dest="filters",

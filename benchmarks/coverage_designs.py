@@ -53,9 +53,7 @@ def cells(covered, noted):
 def main():
     parser = console.parser(__doc__)
     parser.add_argument("--samples", type=int, default=2000, help="samples in a cell (2000)")
-    parser.add_argument(
-        "--seconds", type=float, default=2, help="cut a cell short after this; inf for never (2)"
-    )
+    parser.add_argument("--seconds", type=float, default=2, help="cut a cell short after this; inf for never (2)")
     options = parser.parse_args()
     console.print_machine()
     print(

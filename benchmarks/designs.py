@@ -191,9 +191,7 @@ DESIGNS = (
         ((Call("rate", exposure="exposure"), RARE),),
     ),
     Design("overdispersed trials", overdispersed_trials, ((Call("proportion", trials="trials"), 0.2),)),
-    Design(
-        "overdispersed rates", partial(events_in_time, 3, True), ((Call("rate", exposure="exposure"), 3),)
-    ),
+    Design("overdispersed rates", partial(events_in_time, 3, True), ((Call("rate", exposure="exposure"), 3),)),
     *(
         Design(
             f"AR(1), {phi}",

@@ -80,9 +80,7 @@ CASES = (
     Case(Call("bootstrap", "corr", other="other"), MILLION, FRAMES[PANDAS]),
     Case(MEAN.using(cluster="cluster"), MILLION, FRAMES[POLARS]),
     Case(Call("bootstrap", "gini", method="bca", n_resamples=199), MILLION, SERIES[PANDAS]),
-    Case(
-        Call("bootstrap", root_mean_square, method="bca", n_resamples=999), one_group(200_000), SERIES[PANDAS]
-    ),
+    Case(Call("bootstrap", root_mean_square, method="bca", n_resamples=999), one_group(200_000), SERIES[PANDAS]),
     Case(MEAN, LARGE_GROUPS, GROUP_BYS[POLARS]),
     Case(MEDIAN, LARGE_GROUPS, GROUP_BYS[PANDAS]),
     Case(MEAN, SMALL_GROUPS, GROUP_BYS[PANDAS]),
@@ -92,10 +90,7 @@ CASES = (
     Case(Call("median"), grouped(10**6, 50, 150), GROUP_BYS[PANDAS]),
     *(Case(Call("mean"), one_group(10**7), form, also_reads=("time",)) for form in ROLLING),
     Case(Call("median"), one_group(200_000), Interface("pandas", f"rolling({LONG_WINDOW})", _long_windows)),
-    *(
-        Case(call.using(n_resamples=10**7), one_group(1000), SERIES[PANDAS], grows=False)
-        for call in (MEAN, MEDIAN)
-    ),
+    *(Case(call.using(n_resamples=10**7), one_group(1000), SERIES[PANDAS], grows=False) for call in (MEAN, MEDIAN)),
     *(
         Case(call.using(counts="a billion"), one_group(1000), FRAMES[POLARS], grows=False)
         for call in (Call("mean"), Call("median"), MEAN, MEDIAN)
@@ -143,9 +138,7 @@ def cells(size, peak, seconds, tenth):
 
 
 def report_import():
-    runs = [
-        subprocess.check_output([sys.executable, "-c", IMPORT_SCRIPT], text=True).split() for _ in range(5)
-    ]
+    runs = [subprocess.check_output([sys.executable, "-c", IMPORT_SCRIPT], text=True).split() for _ in range(5)]
     imported, first, second = (statistics.median(map(float, times)) for times in zip(*runs, strict=True))
     table = Table("Import", "After pandas, polars and pyarrow", "Target", "Met", "First bootstrap", "Second")
     table.add(

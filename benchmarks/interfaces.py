@@ -68,9 +68,7 @@ ROLLING = (
 )
 PERIODS = (
     Interface("pandas", "resample", _window(lambda frame: frame.resample(PERIOD, on="time"))),
-    Interface(
-        "polars", "group_by_dynamic", _window(lambda frame: frame.group_by_dynamic("time", every=PERIOD))
-    ),
+    Interface("polars", "group_by_dynamic", _window(lambda frame: frame.group_by_dynamic("time", every=PERIOD))),
 )
 EXPANDING = (Interface("pandas", "expanding", _window(lambda frame: frame[["x"]].expanding())),)
 

@@ -64,18 +64,14 @@ def by_window(rows):
     # No peer bootstraps periods, so the peers get the same number of groups of the same size.
     periods = grouped(max(1, rows // interfaces.WINDOW), interfaces.WINDOW, interfaces.WINDOW)
     for task in looped:
-        yield from (
-            (replace(task, also_reads=("time",)), "periods", periods, form) for form in interfaces.PERIODS
-        )
+        yield from ((replace(task, also_reads=("time",)), "periods", periods, form) for form in interfaces.PERIODS)
 
 
 def by_shape(rows):
     shapes = {
         "a few large groups": grouped(4, rows // 5, rows * 3 // 10),
         "many tiny groups": grouped(max(1, rows // 10), 5, 15),
-        "power-law sizes": grouped(
-            max(4, rows // 100), min(100, rows // 4), min(100, rows // 4), power_law=True
-        ),
+        "power-law sizes": grouped(max(4, rows // 100), min(100, rows // 4), min(100, rows // 4), power_law=True),
         "string keys": middling(rows, key="string"),
         "two key columns": middling(rows, key="two columns"),
         "10% nulls": middling(rows, nulls=True),
@@ -109,12 +105,8 @@ def plan(options):
 
 def parse():
     parser = console.parser(__doc__)
-    parser.add_argument(
-        "--rows", type=int, nargs="+", default=[100, 100_000], help="100 100000; also 10000000"
-    )
-    parser.add_argument(
-        "--in-groups", action="store_true", help="vary the statistic on groups, not one column"
-    )
+    parser.add_argument("--rows", type=int, nargs="+", default=[100, 100_000], help="100 100000; also 10000000")
+    parser.add_argument("--in-groups", action="store_true", help="vary the statistic on groups, not one column")
     parser.add_argument("--repeats", type=int, default=3, help="timed calls for each median, if quick (3)")
     parser.add_argument("--seconds", type=float, default=0.04, help="length of a scaled call's part (0.04)")
     return parser.parse_args()

@@ -67,9 +67,7 @@ PERIOD_MEAN = (
     ),
 )
 PERIOD_MEDIAN = (
-    _native(
-        "pandas", "native median alone", lambda frame, _: frame.resample(PERIOD, on="time")["x"].median()
-    ),
+    _native("pandas", "native median alone", lambda frame, _: frame.resample(PERIOD, on="time")["x"].median()),
     _native(
         "polars",
         "native median alone",

@@ -96,9 +96,7 @@ OF_RANKS = (
     ),
     resampled(bootstrap("corr", other="other", kind="spearman"), *_general(arrays.spearman), heavy=True),
 )
-BLOCKS = resampled(
-    bootstrap("mean", block=BLOCK), with_polars_statistics("mean", BLOCK), with_arch(np.mean, BLOCK)
-)
+BLOCKS = resampled(bootstrap("mean", block=BLOCK), with_polars_statistics("mean", BLOCK), with_arch(np.mean, BLOCK))
 FUNCTIONS = tuple(
     resampled(bootstrap(function), with_scipy(function), heavy=True)
     for function in (arrays.root_mean_square, arrays.unbatched_root_mean_square)

@@ -63,9 +63,7 @@ class Stopwatch:
 
         seconds(_small(shape), OUR_FEWEST_RESAMPLES if task.heavy else None, repeats=1)
         if task.heavy and shape.cells * RESAMPLES > 10 * PROBE_DRAWS:
-            return self._refined(
-                seconds, shape, _probe(seconds, shape, OUR_FEWEST_RESAMPLES), OUR_FEWEST_RESAMPLES
-            )
+            return self._refined(seconds, shape, _probe(seconds, shape, OUR_FEWEST_RESAMPLES), OUR_FEWEST_RESAMPLES)
         part = shape.part(MOST_RESAMPLED_GROUPS / shape.groups) if task.resampled else shape
         return Timing(seconds(part) * shape.cells / part.cells, part != shape)
 
@@ -73,9 +71,7 @@ class Stopwatch:
         """The fastest peer and its time."""
         timers = {peer: self._peer_timer(task, peer, shape) for peer in peers}
         fewest = PEER_FEWEST_RESAMPLES if task.resampled else None
-        trials = {
-            peer: _probe(timers[peer], shape, fewest, peer.most_resamples) for peer in peers if peer.divisible
-        }
+        trials = {peer: _probe(timers[peer], shape, fewest, peer.most_resamples) for peer in peers if peer.divisible}
         timings = {
             peer: self._refined(timers[peer], shape, trial, fewest, peer.most_resamples)
             for peer, trial in trials.items()

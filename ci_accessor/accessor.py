@@ -230,7 +230,7 @@ class Accessor(Generic[One, Table]):
         --------
         >>> from ci_accessor import ci
         >>> ci(range(1, 21)).quantile(0.95)
-        Interval(19.05 [17.00, inf], ... note='the upper bound needs 72 rows')
+        Interval(19.1 [17.0, inf], ... note='the upper bound needs 72 rows')
         """
         result: One | Table = self._run(request.quantiles, locals())
         return result
@@ -251,7 +251,7 @@ class Accessor(Generic[One, Table]):
         --------
         >>> from ci_accessor import ci
         >>> f"{ci([15.8, 16.0, 16.2, 16.4, 15.3, 15.7, 16.9, 15.4]).var():.2f}"
-        'X'
+        '0.28 [0.10, 1.40]'
         """
         result: One = self._run(request.closed_form, locals(), "var")
         return result
@@ -272,7 +272,7 @@ class Accessor(Generic[One, Table]):
         --------
         >>> from ci_accessor import ci
         >>> f"{ci([15.8, 16.0, 16.2, 16.4, 15.3, 15.7, 16.9, 15.4]).std():.2f}"
-        'X'
+        '0.53 [0.32, 1.18]'
         """
         result: One = self._run(request.closed_form, locals(), "std")
         return result
@@ -296,7 +296,7 @@ class Accessor(Generic[One, Table]):
         --------
         >>> from ci_accessor import ci
         >>> f"{ci([2, 4, 8, 16, 32]).geometric_mean():.1f}"
-        'X'
+        '8.0 [2.1, 31.2]'
         """
         result: One = self._run(request.closed_form, locals(), "geometric_mean")
         return result
@@ -323,7 +323,7 @@ class Accessor(Generic[One, Table]):
         --------
         >>> from ci_accessor import ci
         >>> f"{ci([1, 4, 5, 5, 6, 7, 8, 8, 9, 90]).trimmed_mean(0.1):.1f}"
-        'X'
+        '6.5 [4.7, 8.3]'
         """
         result: One = self._run(request.closed_form, locals(), "trimmed_mean")
         return result
@@ -353,7 +353,7 @@ class Accessor(Generic[One, Table]):
         --------
         >>> from ci_accessor import ci
         >>> f"{ci([3, 0, 4]).rate(exposure=[10, 5, 15]):.2f}"
-        'X'
+        '0.23 [0.09, 0.48]'
         """
         result: One = self._run(request.closed_form, locals(), "rate")
         return result
@@ -386,7 +386,7 @@ class Accessor(Generic[One, Table]):
         --------
         >>> from ci_accessor import ci
         >>> f"{ci([2, 5, 3, 8, 4]).ratio([20, 40, 35, 70, 45]):.3f}"
-        'X'
+        '0.105 [0.084, 0.126]'
         """
         result: One = self._run(request.closed_form, locals(), "ratio")
         return result
@@ -416,7 +416,7 @@ class Accessor(Generic[One, Table]):
         --------
         >>> from ci_accessor import ci
         >>> f"{ci([1, 2, 3, 4, 5, 6, 7, 8]).corr([2, 1, 4, 3, 7, 5, 6, 9]):.2f}"
-        'X'
+        '0.88 [0.57, 0.97]'
         """
         result: One = self._run(request.closed_form, locals(), "corr")
         return result
@@ -443,7 +443,7 @@ class Accessor(Generic[One, Table]):
         --------
         >>> from ci_accessor import ci
         >>> f"{ci([0.1, 0.4, 0.35, 0.8, 0.5, 0.7]).auc([0, 0, 1, 1, 0, 1]):.2f}"
-        'X'
+        '0.78 [0.17, 0.98]'
         """
         result: One = self._run(request.closed_form, locals(), "auc")
         return result
@@ -468,7 +468,10 @@ class Accessor(Generic[One, Table]):
         --------
         >>> from ci_accessor import ci
         >>> ci(["yes", "no", "yes", "yes"]).shares().ci.format(".0%")
-        X
+                     interval
+        value
+        no      25% [5%, 70%]
+        yes    75% [30%, 95%]
         """
         result: Table = self._run(request.shares, locals())
         return result
@@ -513,7 +516,7 @@ class Accessor(Generic[One, Table]):
         --------
         >>> from ci_accessor import ci
         >>> f"{ci(range(101)).bootstrap('median'):.0f}"
-        'X'
+        '50 [40, 60]'
         """
         result: One = self._run(request.bootstrap, locals())
         return result
@@ -564,7 +567,9 @@ class Accessor(Generic[One, Table]):
         >>> from ci_accessor import ci
         >>> arm = ["A"] * 4 + ["B"] * 4
         >>> ci([10, 12, 11, 13, 14, 15, 13, 16]).compare(arm, "A", effect="lift").ci.format(".0%")
-        X
+                 interval
+        by
+        B   26% [6%, 51%]
         """
         result: Table = self._run(request.compare, locals())
         return result
@@ -599,7 +604,12 @@ class Accessor(Generic[One, Table]):
         --------
         >>> from ci_accessor import ci
         >>> ci(range(101)).summary(["mean", "p90"], [0.8, 0.95]).ci.format(".0f")
-        X
+                   confidence     interval
+        statistic
+        mean             0.80  50 [46, 54]
+        mean             0.95  50 [44, 56]
+        p90              0.80  90 [86, 95]
+        p90              0.95  90 [84, 96]
         """
         result: Table = self._run(request.summary, locals())
         return result
@@ -650,7 +660,9 @@ class Accessor(Generic[One, Table]):
         --------
         >>> from ci_accessor import ci
         >>> ci([0.0011, 0.0023, 0.0031, 0.0019, 0.0027]).summary("mean").ci.format()
-        X
+                                  interval
+        statistic
+        mean       0.0022 [0.0013, 0.0032]
         """
         keys, text = format_table(self._host.result_table(), spec)
         table: Table = self._host.with_text(keys, "ci_interval" if "interval" in keys else "interval", text)
@@ -680,9 +692,7 @@ class Accessor(Generic[One, Table]):
 
     # In pandas `df.ci` may have been meant as a column. Whatever would let that pass unnoticed must fail.
     def _not_a_column(self, *_: object, **__: object) -> NoReturn:
-        raise TypeError(
-            '`.ci` is the confidence-interval accessor. For a column of that name, write df["ci"].'
-        )
+        raise TypeError('`.ci` is the confidence-interval accessor. For a column of that name, write df["ci"].')
 
     if not TYPE_CHECKING:
         __eq__ = __ne__ = __bool__ = __iter__ = __array__ = __setitem__ = __call__ = _not_a_column
@@ -690,6 +700,4 @@ class Accessor(Generic[One, Table]):
 
         def __getattr__(self, name: str) -> NoReturn:
             methods = [method for method in dir(Accessor) if not method.startswith("_")]
-            raise AttributeError(
-                f'.ci has no method {name!r}. {suggestion(name, methods)} A column "ci" is df["ci"].'
-            )
+            raise AttributeError(f'.ci has no method {name!r}. {suggestion(name, methods)} A column "ci" is df["ci"].')

@@ -73,9 +73,7 @@ def level(confidence: object, alternative: object) -> Level:
     value = number("confidence", confidence)
     if not 0.1 < value < 1:
         if 0 < value <= 0.1:
-            raise ValueError(
-                f"confidence={confidence!r} looks like an alpha. Write confidence={1 - value:.12g}."
-            )
+            raise ValueError(f"confidence={confidence!r} looks like an alpha. Write confidence={1 - value:.12g}.")
         example = value / 100 if 10 < value < 100 else 0.95
         raise ValueError(f"confidence={confidence!r} must lie between 0.1 and 1, such as {example:.12g}.")
     side = choice("alternative", alternative, ALTERNATIVES)

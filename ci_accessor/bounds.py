@@ -106,9 +106,7 @@ class Bounds:
     @staticmethod
     def combine(parts: Sequence[Bounds], join: Callable[[list[Array]], Array] = np.concatenate) -> Bounds:
         fields = ("estimate", "lower", "upper", "method", "note")
-        estimate, lower, upper, method, note = (
-            join([getattr(part, name) for part in parts]) for name in fields
-        )
+        estimate, lower, upper, method, note = (join([getattr(part, name) for part in parts]) for name in fields)
         extra = {name: join([part.extra[name] for part in parts]) for name in parts[0].extra}
         return Bounds(estimate, lower, upper, method, note, extra)
 

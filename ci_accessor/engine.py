@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from ci_accessor.analyses.base import MOST_RESULT_ROWS, Rows
-from ci_accessor.data.columns import Kind, encode, kind_of, numbers, to_arrow
+from ci_accessor.data.columns import Column, Kind, encode, kind_of, numbers, to_arrow
 from ci_accessor.data.groups import Groups
 from ci_accessor.data.moments import Moments, Needs
+from ci_accessor.data.rules import MOST_COUNTS
 from ci_accessor.data.sample import Sample, usable
 from ci_accessor.data.segments import Array, batches, stable_order
 from ci_accessor.data.sliding import can_slide, sliding_moments
@@ -25,7 +26,6 @@ ROWS_IN_A_BATCH = 2**18
 MOST_WINDOW_ROWS = 20_000_000_000  # The rows of all windows together, where each must be gathered.
 _ROWS_FOR_MOMENTS = 2**16
 
-Column = pa.Array | pa.ChunkedArray
 T = TypeVar("T")
 
 
@@ -55,6 +55,8 @@ class Inputs:
             labels = labels | {role: found}
         else:
             values = numbers(column)
+        if role == "counts" and (total := np.nansum(values)) > MOST_COUNTS:
+            raise ValueError(f"`counts` add up to {total:.3g}, and the limit is {MOST_COUNTS:.0e}. Use weights=.")
         return Inputs(
             self.job,
             self.columns | {role: values},
@@ -147,9 +149,7 @@ def evaluate(
         analysis.check_labels(shared.labels)
     shared_by = 1
     if job.adjust:
-        counts = (
-            shared.with_column("value", column).map(groups, analysis.intervals_in) for column in columns
-        )
+        counts = (shared.with_column("value", column).map(groups, analysis.intervals_in) for column in columns)
         shared_by = sum(count for batch in counts for _, count in batch)
 
     def of_column(column: Column) -> Result:
@@ -170,9 +170,7 @@ def evaluate(
 def evaluate_moments(job: Job, schema: ResultSchema, columns: Sequence[Moments]) -> Result:
     """The job on moments that a host has aggregated itself, as `job.needs` describes."""
     shared_by = sum(map(job.analysis.intervals_in, columns)) if job.adjust else 1
-    return _in_order(
-        [_to_arrow(job.analysis.rows(moments, shared_by), schema) for moments in columns], schema
-    )
+    return _in_order([_to_arrow(job.analysis.rows(moments, shared_by), schema) for moments in columns], schema)
 
 
 @np.errstate(all="ignore")
@@ -213,14 +211,10 @@ def _concatenate(parts: Sequence[Result]) -> Result:
         def chunks(column: Column) -> list[pa.Array]:
             return column.chunks if isinstance(column, pa.ChunkedArray) else [column]
 
-        return {
-            name: pa.chunked_array([c for part in columns for c in chunks(part[name])]) for name in columns[0]
-        }
+        return {name: pa.chunked_array([c for part in columns for c in chunks(part[name])]) for name in columns[0]}
 
     group = np.concatenate([part.group for part in parts])
-    return Result(
-        group, np.broadcast_to(0, len(group)), join([p.keys for p in parts]), join([p.fields for p in parts])
-    )
+    return Result(group, np.broadcast_to(0, len(group)), join([p.keys for p in parts]), join([p.fields for p in parts]))
 
 
 def _in_order(columns: Sequence[Result], schema: ResultSchema) -> Result:

@@ -30,6 +30,7 @@ class Job:
     roles: frozenset[str]
     constants: Mapping[str, float] = field(default_factory=dict)
     adjust: bool = False
+    names: Mapping[str, str] = field(default_factory=dict)  # Of companions, for messages.
 
     @property
     def needs(self) -> Needs | None:
@@ -46,23 +47,20 @@ class Job:
     def schema(self, columns: Sequence[tuple[Hashable, pa.DataType]], companions: Types) -> ResultSchema:
         """The result's columns for these value columns, or a `TypeError` that names the one at fault."""
         for role, dtype in companions.items():
-            check_companion(role, dtype, labels=role in LABEL_ROLES)
+            check_companion(role, dtype, labels=role in LABEL_ROLES, name=self.names.get(role))
         schemas = {}
         for name, dtype in columns:
             if dtype not in schemas:
                 types = {"value": dtype, **companions, **dict.fromkeys(self.constants, pa.float64())}
                 try:
-                    schemas[dtype] = ResultSchema(
-                        self.analysis.key_types(types), self.analysis.field_types(types)
-                    )
+                    schemas[dtype] = ResultSchema(self.analysis.key_types(types), self.analysis.field_types(types))
                 except TypeError as error:
                     named = "The column" if name is None else f"Column {name!r}"
                     raise TypeError(str(error).replace("The column", named, 1)) from None
         first, *others = schemas.values()
         for other in others:
             keys = {
-                name: dtype if dtype == other.keys[name] else pa.large_string()
-                for name, dtype in first.keys.items()
+                name: dtype if dtype == other.keys[name] else pa.large_string() for name, dtype in first.keys.items()
             }
             first = ResultSchema(
                 keys,
@@ -71,9 +69,7 @@ class Job:
         return first
 
 
-def _common(
-    first: pa.DataType, second: pa.DataType, columns: Sequence[tuple[Hashable, pa.DataType]]
-) -> pa.DataType:
+def _common(first: pa.DataType, second: pa.DataType, columns: Sequence[tuple[Hashable, pa.DataType]]) -> pa.DataType:
     if first == second:
         return first
     kind = kind_of(first)

@@ -20,9 +20,7 @@ class _Attribute:
     def __set__(self, obj: Any, value: object) -> None:
         """In pandas, `df.ci = 1` sets a column of that name, and must go on doing so."""
         if not (hasattr(type(obj), "iloc") and "ci" in getattr(obj, "columns", obj.index)):
-            raise AttributeError(
-                '`.ci` is the confidence-interval accessor. To make a column, write df["ci"] = ...'
-            )
+            raise AttributeError('`.ci` is the confidence-interval accessor. To make a column, write df["ci"] = ...')
         obj["ci"] = value
 
 

@@ -86,15 +86,9 @@ class Call:
         for parameter, required in parameters.items():
             if self.take(parameter) is None and required:
                 raise TypeError(f"{name} needs the keyword {parameter}=.")
-        statistic = make(
-            **{parameter: self.given[parameter] for parameter in parameters if parameter in self.given}
-        )
+        statistic = make(**{parameter: self.given[parameter] for parameter in parameters if parameter in self.given})
         partner = statistic.partner
-        if (
-            partner
-            and not self.companion(partner, statistic.partner_default)
-            and not statistic.partner_optional
-        ):
+        if partner and not self.companion(partner, statistic.partner_default) and not statistic.partner_optional:
             raise TypeError(f"{name} needs a second column. Give {partner}=.")
         return statistic
 
@@ -134,18 +128,14 @@ class Call:
             return "auto"
         return None if block is None else whole_number("block", block, 1, 2**62)
 
-    def bootstrap(
-        self, statistic: Statistic, method: object, plan: Plan, levels: Sequence[Level]
-    ) -> Bootstrap:
+    def bootstrap(self, statistic: Statistic, method: object, plan: Plan, levels: Sequence[Level]) -> Bootstrap:
         self.refuse_sigma(statistic)
         if "population" in self.given:
             self._refuse_design("population", "a bootstrap")
         self.design(BOOTSTRAP_DESIGNS)
         if isinstance(method, str) and method.lower() in statistic.methods:
             raise ValueError(f"method={method!r} is a closed form. Call {statistic.name}(method={method!r}).")
-        procedure = Bootstrap(
-            statistic, choice("method", method, ("auto", *METHODS), " for a bootstrap"), plan
-        )
+        procedure = Bootstrap(statistic, choice("method", method, ("auto", *METHODS), " for a bootstrap"), plan)
         roles = self.roles
         if "studentized" in procedure.method and not procedure.has_error(roles):
             where = " under this design" if procedure.is_designed(roles) else ""
@@ -177,19 +167,15 @@ class Call:
         for keyword in self.given.keys() - self.known:
             if keyword in DESIGNS or keyword == "block":
                 self._refuse_design(keyword, f"{self.name}()")
-            raise TypeError(
-                f"{self.name}() has no use for {keyword}= here. {suggestion(keyword, sorted(self.known))}"
-            )
+            raise TypeError(f"{self.name}() has no use for {keyword}= here. {suggestion(keyword, sorted(self.known))}")
         constants = {}
         for role, value in self.companions.items():
             if role in _MAY_BE_NUMBERS and is_number(value):
                 constants[role] = arguments.positive_number(role, value)
-        job = Job(
-            analysis,
-            self.roles,
-            constants,
-            adjust is not None and bool(choice("adjust", adjust, ["bonferroni"])),
-        )
+        if adjust is not None:
+            choice("adjust", adjust, ["bonferroni"])
+        names = {role: value for role, value in self.companions.items() if isinstance(value, str)}
+        job = Job(analysis, self.roles, constants, adjust is not None, names)
         if constants:
             columns = {role: np.array([constants.get(role, np.nan)]) for role in job.roles}
             for rule in job.rules:
@@ -197,9 +183,7 @@ class Call:
         return Request(job, {role: value for role, value in self.companions.items() if role not in constants})
 
 
-def closed_form(
-    name: str, /, confidence: object, method: object, alternative: object, **keywords: Any
-) -> Request:
+def closed_form(name: str, /, confidence: object, method: object, alternative: object, **keywords: Any) -> Request:
     level, call = arguments.level(confidence, alternative), Call(name, keywords)
     return call.request(Estimates((call.closed_form(call.statistic(name), method),), (level,)))
 
@@ -220,21 +204,15 @@ def shares(confidence: object, method: object, alternative: object, **keywords: 
     return call.request(Shares(call.closed_form(Proportion(), method), level))
 
 
-def bootstrap(
-    statistic: object, confidence: object, method: object, alternative: object, **keywords: Any
-) -> Request:
+def bootstrap(statistic: object, confidence: object, method: object, alternative: object, **keywords: Any) -> Request:
     level, call = arguments.level(confidence, alternative), Call("bootstrap", keywords)
     if is_list(statistic) or is_list(keywords.get("q")):
-        raise TypeError(
-            "bootstrap() takes one statistic. For several, use summary([...], method='percentile')."
-        )
+        raise TypeError("bootstrap() takes one statistic. For several, use summary([...], method='percentile').")
     procedure = call.bootstrap(call.statistic(statistic), method, call.plan(blocks=True), [level])
     return call.request(Estimates((procedure,), (level,)))
 
 
-def summary(
-    statistics: object, confidence: object, method: object, alternative: object, **keywords: Any
-) -> Request:
+def summary(statistics: object, confidence: object, method: object, alternative: object, **keywords: Any) -> Request:
     call, named = Call("summary", keywords), _listed("statistics", statistics)
     levels = tuple(arguments.level(each, alternative) for each in _listed("confidence", confidence))
     plan, procedures, labels = call.plan(), list[Procedure](), []
@@ -252,9 +230,7 @@ def summary(
 def replicates(statistic: object, **keywords: Any) -> Request:
     call = Call("replicates", keywords)
     if "adjust" in call.given:
-        raise TypeError(
-            "replicates() gives no intervals, so it does not take adjust=. Use it with bootstrap()."
-        )
+        raise TypeError("replicates() gives no intervals, so it does not take adjust=. Use it with bootstrap().")
     call.take("size")
     return call.request(
         ReplicateTable(call.bootstrap(call.statistic(statistic), "percentile", call.plan(blocks=True), []))
@@ -278,13 +254,9 @@ def compare(
     compared = call.statistic(statistic)
     call.refuse_sigma(compared)
     call.design(BOOTSTRAP_DESIGNS)
-    procedure = Effect(
-        compared, choice("effect", effect, EFFECTS), call.companion("paired"), plan=call.plan()
-    )
+    procedure = Effect(compared, choice("effect", effect, EFFECTS), call.companion("paired"), plan=call.plan())
     scope = f" for the {'paired ' * procedure.paired}{procedure.effect} of {compared.name}"
-    procedure = replace(
-        procedure, method=choice("method", method, ["auto", *procedure.methods(call.roles)], scope)
-    )
+    procedure = replace(procedure, method=choice("method", method, ["auto", *procedure.methods(call.roles)], scope))
     if procedure.resolved(call.roles) in METHODS:
         Bootstrap(compared, procedure.method, procedure.plan).check_resamples(level)
     return call.request(Comparison(procedure, control, level))

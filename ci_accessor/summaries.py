@@ -57,16 +57,14 @@ def from_stats(
         raise TypeError(
             f"std={std!r} and sigma={sigma!r}: give the sample's std or the population's sigma, not both or neither."
         )
-    rows = arguments.whole_number("n", n, 1, 1000 * MOST_COUNTS)
+    rows = arguments.whole_number("n", n, 1, MOST_COUNTS)
     if not isfinite(centre := arguments.number("mean", mean)):
         raise ValueError(f"mean={mean!r} must be a finite number.")
     spread = 0.0 if std is None else arguments.number("std", std)
     if not 0 <= spread < inf:
         raise ValueError(f"std={std!r} must be a finite number, not negative.")
     one = np.ones(1)
-    moments = Moments(
-        rows * one, {"value": centre * one}, {"value": spread * sqrt(1 - 1 / rows) * one}, 0 * one, {}
-    )
+    moments = Moments(rows * one, {"value": centre * one}, {"value": spread * sqrt(1 - 1 / rows) * one}, 0 * one, {})
     bounds = ClosedForm(statistic, "t" if sigma is None else "z").bounds(moments, level)
     return Interval(
         centre,

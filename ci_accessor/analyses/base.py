@@ -46,9 +46,7 @@ def interval_fields(bounds: Bounds, n: Array, confidence: Array) -> dict[str, Ar
     }
 
 
-def interval_types(
-    value: pa.DataType, roles: Collection[str], **extra: pa.DataType
-) -> dict[str, pa.DataType]:
+def interval_types(value: pa.DataType, roles: Collection[str], **extra: pa.DataType) -> dict[str, pa.DataType]:
     return {
         **dict.fromkeys(("estimate", "lower", "upper"), value),
         "n": pa.int64(),
@@ -85,9 +83,7 @@ class Analysis(ABC):
         first, *others = (statistic_type(statistic, types) for statistic in self.statistics)
         if any(other != first for other in others):
             names = ", ".join(statistic.name for statistic in self.statistics)
-            raise TypeError(
-                f"statistics={names} have different types on this column. Ask for them separately."
-            )
+            raise TypeError(f"statistics={names} have different types on this column. Ask for them separately.")
         return first
 
     @abstractmethod

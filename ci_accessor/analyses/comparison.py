@@ -72,9 +72,7 @@ class Comparison(Analysis):
         own = effect = self.value_type(types)
         if self.effect.ratio:
             if kind_of(own) is Kind.DATETIME:
-                raise TypeError(
-                    f"effect={self.effect.effect!r} has no meaning for datetimes. Use effect='difference'."
-                )
+                raise TypeError(f"effect={self.effect.effect!r} has no meaning for datetimes. Use effect='difference'.")
             effect = pa.float64()
         elif kind_of(own).temporal:
             effect = result_type(own, elapsed=True)
@@ -95,9 +93,7 @@ class Comparison(Analysis):
     def check_labels(self, labels: Labels) -> None:
         if len(labels["by"]) and self._control_code(labels["by"]) < 0:
             options = labels["by"][:1000].to_pylist()
-            raise ValueError(
-                f"control={self.control!r} is not a value of `by`. {suggestion(self.control, options)}"
-            )
+            raise ValueError(f"control={self.control!r} is not a value of `by`. {suggestion(self.control, options)}")
 
     def width(self, labels: Labels) -> int:
         return 1
@@ -142,9 +138,7 @@ class Comparison(Analysis):
             data = replace(cells.data, groups=Segments(np.append(cells.data.groups.sizes, 0)))
             costs = data.groups.sizes[arm] + data.groups.sizes[control]
         else:
-            data = Moments.combine(
-                [cells.data], lambda arrays: np.append(arrays[0], np.zeros(1, arrays[0].dtype))
-            )
+            data = Moments.combine([cells.data], lambda arrays: np.append(arrays[0], np.zeros(1, arrays[0].dtype)))
             costs = np.ones(len(arm))
         level = self.level.shared_by(shared_by)
         parts = each(
@@ -160,19 +154,11 @@ class Comparison(Analysis):
         if effect.paired:
             arms, repeated = matched(arms)
         incomplete = (arms.arm.n == 0) | (arms.control.n == 0)
-        bounds = piecewise(
-            arms, [(incomplete, self._lone_estimates)], lambda arms: effect.bounds(arms, level)
-        )
-        bounds.remark(absent[0], "no usable rows in the arm").remark(
-            absent[1], "no usable rows in the control"
-        )
+        bounds = piecewise(arms, [(incomplete, self._lone_estimates)], lambda arms: effect.bounds(arms, level))
+        bounds.remark(absent[0], "no usable rows in the arm").remark(absent[1], "no usable rows in the control")
         if repeated is not None:
-            bounds.withhold(
-                repeated, "an id of paired= is repeated within an arm; aggregate those rows first"
-            )
-        n_arm, n_control = (
-            effect.statistic.size(side) if isinstance(side, Sample) else side.n for side in arms
-        )
+            bounds.withhold(repeated, "an id of paired= is repeated within an arm; aggregate those rows first")
+        n_arm, n_control = (effect.statistic.size(side) if isinstance(side, Sample) else side.n for side in arms)
         fields = interval_fields(
             bounds, n_arm if effect.paired else n_arm + n_control, np.full(len(arms), level.confidence)
         )

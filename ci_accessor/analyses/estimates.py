@@ -55,9 +55,7 @@ class Estimates(Analysis):
         return len(self.procedures) * len(self.levels)
 
     def resamples(self, roles: Collection[str]) -> int:
-        simulated = (
-            each for each in self.procedures if isinstance(each, Bootstrap) and not each.is_exact(roles)
-        )
+        simulated = (each for each in self.procedures if isinstance(each, Bootstrap) and not each.is_exact(roles))
         return sum(each.plan.resamples for each in simulated) * len(self.levels)
 
     def intervals_in(self, data: Data) -> int:
@@ -66,9 +64,7 @@ class Estimates(Analysis):
     def rows(self, data: Data, shared_by: int) -> Rows:
         if len(self.procedures) > 1 or len(self.levels) > 1:
             data = self._sorted_once(data)
-        parts = [
-            self._fields(each, data, level, shared_by) for each in self.procedures for level in self.levels
-        ]
+        parts = [self._fields(each, data, level, shared_by) for each in self.procedures for level in self.levels]
         if self.key is None:
             return Rows(np.arange(len(data)), {}, parts[0])
         fields = {name: np.stack([part[name] for part in parts], axis=1).ravel() for name in parts[0]}
@@ -78,8 +74,7 @@ class Estimates(Analysis):
 
     def _sorted_once(self, data: Data) -> Data:
         uses_order = any(
-            isinstance(each, Bootstrap) or isinstance(each.statistic, RankStatistic)
-            for each in self.procedures
+            isinstance(each, Bootstrap) or isinstance(each.statistic, RankStatistic) for each in self.procedures
         )
         return data.sorted() if uses_order and isinstance(data, Sample) else data
 

@@ -53,9 +53,7 @@ class ReplicateTable(Analysis):
 
         def fill(groups: Array) -> None:
             # Groups of one size share their draws. An order that follows their values makes them independent.
-            for group, replicates in zip(
-                groups, all_replicates(source, source.replicates, groups), strict=True
-            ):
+            for group, replicates in zip(groups, all_replicates(source, source.replicates, groups), strict=True):
                 own = ordered["value"][ordered.groups.starts[group] : ordered.groups.stops[group]]
                 digest = int.from_bytes(blake2b((own + 0.0).astype("<f8").data, digest_size=8).digest())
                 values[filled[group]] = draws.stream(Purpose.GROUP, digest).permutation(replicates)

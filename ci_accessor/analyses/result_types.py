@@ -14,14 +14,15 @@ _NUMERIC = (Kind.NUMBER, Kind.BOOLEAN, Kind.NULL)
 _AS_NUMBERS = "Convert it to numbers in the unit you want, for instance by dividing by one second."
 
 
-def check_companion(role: str, dtype: pa.DataType, *, labels: bool) -> None:
+def check_companion(role: str, dtype: pa.DataType, *, labels: bool, name: str | None = None) -> None:
+    subject = f"`{role}`" if name is None else f"{role}={name!r}"
     kind = kind_of(dtype)
     if labels:
         if pa.types.is_nested(dtype) or isinstance(dtype, pa.BaseExtensionType):
-            raise TypeError(f"`{role}` holds {dtype}, which cannot label rows. Give text, numbers or dates.")
+            raise TypeError(f"{subject} holds {dtype}, which cannot label rows. Give text, numbers or dates.")
     elif kind not in _NUMERIC and not (role == "other" and kind.temporal):
         remedy = _AS_NUMBERS if kind.temporal else "Convert it to numbers or booleans first."
-        raise TypeError(f"`{role}` holds {kind.value} ({dtype}), where numbers are needed. {remedy}")
+        raise TypeError(f"{subject} holds {kind.value} ({dtype}), where numbers are needed. {remedy}")
 
 
 def statistic_type(statistic: Statistic, types: Mapping[str, pa.DataType]) -> pa.DataType:
@@ -41,7 +42,5 @@ def statistic_type(statistic: Statistic, types: Mapping[str, pa.DataType]) -> pa
         return pa.float64()
     if unit is Unit.REFUSED or (kind is Kind.DATETIME and unit not in (Unit.LOCATION, Unit.DISTANCE)):
         hint = "Use std, which is a duration. Or: " if statistic.name == "var" else ""
-        raise TypeError(
-            f"The column holds {kind.value}, for which {statistic.name} has no unit. {hint}{_AS_NUMBERS}"
-        )
+        raise TypeError(f"The column holds {kind.value}, for which {statistic.name} has no unit. {hint}{_AS_NUMBERS}")
     return pa.float64() if unit is Unit.RELATIVE else result_type(dtype, elapsed=unit is Unit.DISTANCE)

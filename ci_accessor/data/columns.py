@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from enum import Enum
 from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ci_accessor.data.segments import Array, dense
+
+Column: TypeAlias = "pa.Array | pa.ChunkedArray"
 
 # Every temporal column is read as nanoseconds, so that its unit cannot change a result.
 NANOSECONDS = {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1.0}
@@ -60,7 +63,7 @@ def nanoseconds_in(dtype: pa.DataType) -> float:
     return NANOSECONDS[dtype.unit] if kind_of(dtype).temporal else 1.0
 
 
-def numbers(column: pa.Array | pa.ChunkedArray) -> Array:
+def numbers(column: Column) -> Array:
     """The column as float64, with NaN for null. It may share the caller's memory: never write to it."""
     factor = 1.0
     if column.type != pa.float64():
@@ -75,7 +78,7 @@ def numbers(column: pa.Array | pa.ChunkedArray) -> Array:
     return values if factor == 1 else values * factor
 
 
-def encode(column: pa.Array | pa.ChunkedArray, *, declared: bool) -> tuple[Array, pa.Array]:
+def encode(column: Column, *, declared: bool) -> tuple[Array, pa.Array]:
     """Each row's position in the sorted labels (-1 if missing), and those labels.
 
     With `declared`, a categorical column keeps its own categories and their order.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Groups:
         index = np.int32 if max(len(codes), count) < 2**31 - 1 else np.int64
         shifted = np.add(codes, 1, dtype=index, casting="unsafe")
         # Converting a sparse matrix from columns to rows is a stable counting sort.
-        entries = (np.ones(len(codes), np.int8), shifted, np.arange(len(codes) + 1, dtype=index))
+        entries: Any = (np.ones(len(codes), np.int8), shifted, np.arange(len(codes) + 1, dtype=index))
         by_group = csc_array(entries, shape=(count + 1, len(codes))).tocsr()
         offsets = by_group.indptr[1:].astype(np.intp)
         return cls(offsets[:-1], np.diff(offsets), by_group.indices)

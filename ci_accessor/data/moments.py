@@ -68,9 +68,7 @@ class Moments:
     def of(sample: Sample, needs: Needs) -> Moments:
         moments = _two_passes(sample, needs, {})
         if any(_near_float_limits(moments.mean[role], moments.spread[role]) for role in needs.spreads):
-            return _two_passes(
-                sample, needs, {role: sample.groups.magnitude(sample[role]) for role in needs.spreads}
-            )
+            return _two_passes(sample, needs, {role: sample.groups.magnitude(sample[role]) for role in needs.spreads})
         return moments
 
     @staticmethod
@@ -147,4 +145,4 @@ def _two_passes(sample: Sample, needs: Needs, scales: Mapping[str, Array]) -> Mo
 def _near_float_limits(mean: Array, spread: Array) -> bool:
     """Whether powers of the deviations may have overflowed or vanished in some group."""
     size = np.abs(mean) + spread
-    return np.count_nonzero((size > 1e-80) & (size < 1e80)) < len(size)
+    return bool(np.count_nonzero((size > 1e-80) & (size < 1e80)) < len(size))

@@ -54,9 +54,7 @@ class Ranks:
 
     def step(self, share: Array) -> Array:
         """The least value that has this share of its group at or below it."""
-        return self.find(
-            np.arange(len(self.n)), np.clip(np.nan_to_num(share) * self.n, 1e-3, self.n - 1e-3) + 0.5
-        )
+        return self.find(np.arange(len(self.n)), np.clip(np.nan_to_num(share) * self.n, 1e-3, self.n - 1e-3) + 0.5)
 
     def interpolate(self, rank: Array) -> Array:
         return interpolate(self.at, rank)
@@ -69,7 +67,7 @@ def quantile_rank(n: Array, q: float) -> Array:
     """The fractional rank of the linearly interpolated quantile."""
     rank = (n - 1) * q + 1
     whole = np.rint(rank)
-    return np.where(np.abs(rank - whole) <= 4e-16 * rank, whole, rank)
+    return np.asarray(np.where(np.abs(rank - whole) <= 4e-16 * rank, whole, rank))
 
 
 def interpolate(at: Callable[[Array], Array], rank: Array) -> Array:
@@ -97,9 +95,7 @@ class Ties:
             first = np.zeros(values.shape, np.intp)
             first[:, 1:] = np.maximum.accumulate(column * differs, axis=1)
             stop = np.full(values.shape, values.shape[1])
-            stop[:, :-1] = np.minimum.accumulate(np.where(differs, column, stop[:, 1:])[:, ::-1], axis=1)[
-                :, ::-1
-            ]
+            stop[:, :-1] = np.minimum.accumulate(np.where(differs, column, stop[:, 1:])[:, ::-1], axis=1)[:, ::-1]
             self._edges = first, stop
 
     def around(self, counts: Array) -> tuple[Array, Array]:
@@ -121,7 +117,7 @@ class Ties:
 def pick(matrix: Array, columns: Array) -> Array:
     """Each row's entries at `columns`, which has as many rows or one for all."""
     if len(columns) == 1:
-        return matrix.take(columns[0], axis=1, mode="wrap")
+        return np.asarray(matrix.take(columns[0], axis=1, mode="wrap"))
     return np.take_along_axis(matrix, columns, axis=1)
 
 

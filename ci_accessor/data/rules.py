@@ -11,7 +11,7 @@ import numpy as np
 
 from ci_accessor.data.segments import Array
 
-MOST_COUNTS = 1e12
+MOST_COUNTS = 1e15  # Floats hold every rank, and the halves between, up to here.
 
 
 @dataclass(frozen=True)

@@ -63,9 +63,7 @@ class Segments:
 
     def middle(self, values: Array) -> Array:
         """A value of each run that one outlier cannot move: its median, if the run is sorted."""
-        return median_of_three(
-            values[self.starts], values[self.starts + self.sizes // 2], values[self.stops - 1]
-        )
+        return median_of_three(values[self.starts], values[self.starts + self.sizes // 2], values[self.stops - 1])
 
     def by_size(self) -> Iterator[tuple[int, Array]]:
         """Each size above zero, with the runs that have it."""

@@ -41,14 +41,10 @@ def sliding_moments(rows: Sample, starts: Array, stops: Array, needs: Needs) -> 
 def can_slide(columns: Mapping[str, Array], needs: Needs) -> bool:
     """Whether the values are far enough from the limits of a float to need no scaling."""
     sizes = (np.abs(columns[role]) for role in needs.spreads)
-    return not any(
-        (((size > 1e80) & (size < np.inf)) | ((size < 1e-80) & (size > 0))).any() for size in sizes
-    )
+    return not any((((size > 1e80) & (size < np.inf)) | ((size < 1e-80) & (size > 0))).any() for size in sizes)
 
 
-def _from_pivots(
-    columns: Mapping[str, Array], starts: Array, stops: Array, level: int, needs: Needs
-) -> Moments:
+def _from_pivots(columns: Mapping[str, Array], starts: Array, stops: Array, level: int, needs: Needs) -> Moments:
     multiples, which = dense((starts >> level) + 1)
     pivots = multiples << level
     left, right = pivots[which] - starts, stops - pivots[which]

@@ -37,9 +37,7 @@ class Units:
         order = stable_order(stratum, count)
         unit = np.empty_like(order)
         unit[order] = np.arange(len(order))
-        return cls(
-            sample, unit, Segments.of(stratum, count), groups, None if counts is None else counts[order]
-        )
+        return cls(sample, unit, Segments.of(stratum, count), groups, None if counts is None else counts[order])
 
     def totals(self, values: Array) -> Array:
         """Each unit's sum of a row term."""

@@ -56,18 +56,14 @@ class Aggregation:
         for role in needs.spreads:
             named[f"mean {role}"] = dialect.mean(rows[role])
             for name, factor in (("spread", None), ("small", _RESCALE), ("large", 1 / _RESCALE)):
-                named[f"{name} {role}"] = dialect.spread(
-                    rows[role] if factor is None else rows[role] * factor
-                )
+                named[f"{name} {role}"] = dialect.spread(rows[role] if factor is None else rows[role] * factor)
         if len(needs.spreads) == 1:
             named["shape"] = dialect.skew(rows["value"])
         elif needs.spreads:
             named["shape"] = dialect.correlation(*(rows[role] for role in needs.spreads))
         for name, term in needs.terms.items():
             named[f"mean {name}"] = dialect.mean(dialect.where(complete, term(rows, dialect.where), None))
-        named |= {
-            f"flag {name}": dialect.any(flag(rows, dialect.where)) for name, flag in needs.flags.items()
-        }
+        named |= {f"flag {name}": dialect.any(flag(rows, dialect.where)) for name, flag in needs.flags.items()}
         for index, rule in enumerate(self.job.rules):
             named[f"rule {index}"] = dialect.max(dialect.where(rule.broken(rows), rows[rule.role], None))
         return named
@@ -90,6 +86,4 @@ class Aggregation:
             tick = nanoseconds_in(types[role])
             mean[role], spread[role] = mean[role] * tick, own * tick
         flag = {name: values[f"flag {name}"] > 0 for name in needs.flags}
-        return Moments(
-            values["n"], mean, spread, values.get("shape", values["n"]), flag, kind_of(types["value"])
-        )
+        return Moments(values["n"], mean, spread, values.get("shape", values["n"]), flag, kind_of(types["value"]))

@@ -11,8 +11,8 @@ import polars as pl
 import pyarrow as pa
 
 from ci_accessor.arguments import is_number
+from ci_accessor.data.columns import Column
 
-Column = pa.Array | pa.ChunkedArray
 ARRAY_TYPES = (
     list,
     tuple,
@@ -38,9 +38,7 @@ def to_column(values: Any, role: str = "value") -> Column:
     if not isinstance(values, np.ndarray):
         return _from_pandas(pd.Series(values, dtype=object if isinstance(values, list | tuple) else None))
     if values.ndim != 1:
-        raise ValueError(
-            f"The {role} array has shape {values.shape}. Give one dimension, or make a DataFrame of it."
-        )
+        raise ValueError(f"The {role} array has shape {values.shape}. Give one dimension, or make a DataFrame of it.")
     if isinstance(values, np.ma.MaskedArray):
         return _from_pandas(pd.Series(values))
     return _from_numpy(values)
@@ -64,7 +62,7 @@ def _from_pandas(values: pd.Series[Any] | pd.Index[Any]) -> Column:
     if isinstance(dtype, np.dtype | pd.SparseDtype):
         return _from_numpy(np.asarray(values.values))
     if isinstance(dtype, pd.CategoricalDtype):
-        codes = np.asarray(values.array.codes)  # type: ignore[attr-defined]
+        codes = np.asarray(values.array.codes)
         labels = pa.chunked_array([_from_pandas(dtype.categories)]).combine_chunks()
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), labels)
     if isinstance(dtype, pd.PeriodDtype | pd.IntervalDtype):
@@ -87,11 +85,7 @@ def _from_objects(values: np.ndarray[Any, Any]) -> Column:
         return pa.array(np.where(missing, 0, values).astype(np.int64 if whole else float), mask=missing)
     if all(isinstance(value, date | timedelta | np.datetime64 | np.timedelta64) for value in present):
         inferred_series = pd.Series(values).infer_objects()
-        return (
-            pa.array(values, from_pandas=True)
-            if inferred_series.dtype == object
-            else _from_pandas(inferred_series)
-        )
+        return pa.array(values, from_pandas=True) if inferred_series.dtype == object else _from_pandas(inferred_series)
     return pa.array(values.astype(str), mask=missing)
 
 
@@ -114,9 +108,7 @@ def _from_polars(values: pl.Series) -> Column:
     if dtype == pl.Object:
         return _from_objects(values.to_numpy())
     if isinstance(dtype, pl.Enum):
-        return pa.DictionaryArray.from_arrays(
-            values.to_physical().rechunk().to_arrow(), dtype.categories.to_arrow()
-        )
+        return pa.DictionaryArray.from_arrays(values.to_physical().rechunk().to_arrow(), dtype.categories.to_arrow())
     if dtype != (readable := readable_dtype(dtype)):
         values = values.cast(readable)
     # Exporting several chunks at once would merge them in the caller's own Series.

@@ -26,15 +26,11 @@ class Host(ABC):
 
     def select(self, columns: Any) -> Host:
         """The same host, with these as its value columns."""
-        raise TypeError(
-            f".ci[{columns!r}] picks columns of a frame, and this is one column already. Leave it out."
-        )
+        raise TypeError(f".ci[{columns!r}] picks columns of a frame, and this is one column already. Leave it out.")
 
     def result_table(self) -> pa.Table:
         """This object as a table to format or plot."""
-        raise TypeError(
-            "format() and plot() are for a result table in memory. Compute or collect the intervals first."
-        )
+        raise TypeError("format() and plot() are for a result table in memory. Compute or collect the intervals first.")
 
     def with_text(self, keys: list[str], name: str, text: pa.Array) -> Any:
         """These columns of `result_table`, and one of text."""
@@ -49,18 +45,13 @@ def host_for(obj: object) -> Host:
     )
 
 
-def suitable_columns(
-    job: Job, types: Mapping[Name, pa.DataType], taken: Collection[Hashable] = ()
-) -> list[Name]:
+def suitable_columns(job: Job, types: Mapping[Name, pa.DataType], taken: Collection[Hashable] = ()) -> list[Name]:
     """Without a selection: the columns whose type suits the statistic, but for those `taken` as companions."""
     kinds = {name: kind_of(dtype) for name, dtype in types.items() if name not in taken}
     for preferred in (*job.analysis.preferred_kinds, (Kind.NULL,)):
         if chosen := [name for name, kind in kinds.items() if kind in preferred]:
             return chosen
-    found = (
-        ", ".join(f"{name!r} holds {kind.value}" for name, kind in list(kinds.items())[:10])
-        or "there is none"
-    )
+    found = ", ".join(f"{name!r} holds {kind.value}" for name, kind in list(kinds.items())[:10]) or "there is none"
     raise TypeError(
         f"No column suits {job.analysis.statistics[0].name}: besides keys and companions, {found}. "
         'Pick one with .ci["name"], which also works for durations and datetimes.'
@@ -83,16 +74,12 @@ def check_length(role: str, length: int, rows: int) -> None:
         raise ValueError(f"`{role}` has {length:,} values for {rows:,} rows. Give one for each row.")
 
 
-def result_names(
-    schema: ResultSchema, keys: Sequence[Hashable], by: Hashable, *, column: bool
-) -> dict[str, Any]:
+def result_names(schema: ResultSchema, keys: Sequence[Hashable], by: Hashable, *, column: bool) -> dict[str, Any]:
     """The name in the table of each result column, in order. Keys keep theirs; a clash takes `ci_`."""
     names: dict[str, Any] = {}
     if "by" in schema.keys:
         if by in keys:
-            raise ValueError(
-                f"by={by!r} is also a group key, so no group would hold two arms. Group without it."
-            )
+            raise ValueError(f"by={by!r} is also a group key, so no group would hold two arms. Group without it.")
         names["by"] = by
     for own in [*(["column"] if column else []), *schema.keys, *schema.fields]:
         name = own

@@ -12,8 +12,10 @@ import pyarrow as pa
 from pandas.api import typing as pandas_types
 
 from ci_accessor import engine
+from ci_accessor.data.columns import Column
+from ci_accessor.data.groups import Groups
 from ci_accessor.hosts import single
-from ci_accessor.hosts.arrays import ARRAY_TYPES, COLUMN_TYPES, Column, to_column
+from ci_accessor.hosts.arrays import ARRAY_TYPES, COLUMN_TYPES, to_column
 from ci_accessor.hosts.base import (
     Host,
     HostMaker,
@@ -52,7 +54,8 @@ class PandasHost(Host):
             return single.interval(job, names[0], columns[0], companions)
         types = [(name, column.type) for name, column in zip(names, columns, strict=True)]
         schema = job.schema(types, {role: column.type for role, column in companions.items()})
-        groups, keys = groups_of(source.data if self._is_one_column else self.obj)
+        is_whole = self._is_one_column or isinstance(self.obj, pd.DataFrame)
+        groups, keys = (Groups.whole(len(source.data)), None) if is_whole else groups_of(self.obj)
         by = request.companions.get("by")
         by = getattr(by, "name", None) if isinstance(by, COLUMN_TYPES) else by
         listed = self.picked is not None or np.ndim(source.values) == 2 if not self._is_one_column else False
@@ -102,9 +105,7 @@ class PandasHost(Host):
         index = [] if self._has_row_numbers else levels(frame.index)
         names = [f"level_{at}" if level.name is None else str(level.name) for at, level in enumerate(index)]
         columns = [*index, *(column for _, column in frame.items())]
-        return pa.table(
-            [_for_display(column) for column in columns], names=names + list(map(str, frame.columns))
-        )
+        return pa.table([_for_display(column) for column in columns], names=names + list(map(str, frame.columns)))
 
     @property
     def _has_row_numbers(self) -> bool:
@@ -138,9 +139,7 @@ def _weighted_window(window: object) -> Host:
 
 class _WeightedWindow(Host):
     def run(self, request: Request) -> Any:
-        raise TypeError(
-            "Windows with win_type= or from ewm() weight their rows, which .ci does not. Use rolling()."
-        )
+        raise TypeError("Windows with win_type= or from ewm() weight their rows, which .ci does not. Use rolling().")
 
     def select(self, columns: Any) -> Host:
         return self
@@ -148,9 +147,7 @@ class _WeightedWindow(Host):
 
 def _positions(frame: pd.DataFrame, name: Any, argument: str) -> list[int]:
     if not isinstance(name, Hashable):
-        raise TypeError(
-            f"{argument} takes column names, not {type(name).__name__}. Give a name or a list of names."
-        )
+        raise TypeError(f"{argument} takes column names, not {type(name).__name__}. Give a name or a list of names.")
     if name not in frame.columns:
         unknown_column(argument, name, frame.columns)
     found = frame.columns.get_loc(name)
@@ -167,18 +164,14 @@ def _name_in(frame: pd.DataFrame, given: Any) -> Hashable:
 def _companion(source: Source, role: str, given: Any) -> Column:
     data = source.data
     is_frame = isinstance(data, pd.DataFrame)
-    if not isinstance(given, COLUMN_TYPES) or (
-        is_frame and isinstance(given, tuple) and given in data.columns
-    ):
+    if not isinstance(given, COLUMN_TYPES) or (is_frame and isinstance(given, tuple) and given in data.columns):
         if not is_frame:
             refuse_name(role, given) if isinstance(given, str) else to_column(given, role)
         if isinstance(given, str) and given in data.index.names and given not in data.columns:
             return to_column(data.index.get_level_values(given))
         first, *others = _positions(data, given, f"`{role}`")
         if others:
-            raise ValueError(
-                f"{role}={given!r} names {len(others) + 1} columns. Give one, as a Series if need be."
-            )
+            raise ValueError(f"{role}={given!r} names {len(others) + 1} columns. Give one, as a Series if need be.")
         return to_column(data.iloc[:, first])
     if isinstance(given, pd.Series) and isinstance(data, pd.Series | pd.DataFrame):
         return to_column(_aligned(source, role, given))
@@ -223,7 +216,7 @@ def _frame(
             index.append(_repeated(pd.Index(names, name=label, tupleize_cols=False), result.column))
         elif own in schema.keys:
             index.append(pd.Index(result.keys[own].to_pandas(), name=label))
-    frame = pa.table(result.fields).to_pandas(split_blocks=len(result.group) > 10**6)
+    frame: pd.DataFrame = pa.table(result.fields).to_pandas(split_blocks=len(result.group) > 10**6)
     frame = (
         frame.set_axis([labels[field] for field in schema.fields], axis=1)
         if any(labels[f] != f for f in schema.fields)

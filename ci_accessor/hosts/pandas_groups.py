@@ -30,17 +30,25 @@ class Source:
     as_index: bool = True
 
 
+def _is_grouped_resampler(obj: object) -> bool:
+    return isinstance(obj, Resampler) and "_groupby" in vars(obj)
+
+
+def _is_window(obj: object) -> bool:
+    return isinstance(obj, Rolling | Expanding)
+
+
 def source_of(obj: Any) -> Source:
     if isinstance(obj, pd.DataFrame | pd.Series):
         return Source(obj, obj)
     selection: Hashable = obj._selection
-    if isinstance(obj, Resampler) and "_groupby" in vars(obj):
+    if _is_grouped_resampler(obj):
         inner = source_of(obj._groupby)
         values = inner.values
         if values.ndim == 2 and obj.key is not None:
             values = values.drop(columns=obj.key, errors="ignore")
         return Source(inner.data, values, inner.selected, inner.reordered)
-    if isinstance(obj, Rolling | Expanding):
+    if _is_window(obj):
         values = obj.obj
         if values.ndim == 2:
             values = values.head(0)
@@ -49,19 +57,15 @@ def source_of(obj: Any) -> Source:
                 values = values.drop(columns=obj.on, errors="ignore")
         return Source(obj.obj, values, selection is not None, as_index=getattr(obj, "_as_index", True))
     # A Grouper sorts the frame that it is given.
-    order = obj.keys._indexer if isinstance(obj.keys, pd.Grouper) else getattr(obj._grouper, "indexer", None)
-    if isinstance(obj.keys, list):
-        order = None
+    order = getattr(obj._grouper, "indexer", None) if obj.keys is None else getattr(obj.keys, "_indexer", None)
     return Source(obj.obj, obj._obj_with_exclusions, selection is not None, order, obj.as_index)
 
 
-def groups_of(obj: Any) -> tuple[Groups, pd.Index[Any] | None]:
+def groups_of(obj: Any) -> tuple[Groups, pd.Index[Any]]:
     """The groups, as positions in `source_of(obj).data`, and their keys in the order pandas gives them."""
-    if isinstance(obj, pd.DataFrame | pd.Series):
-        return Groups.whole(len(obj)), None
-    if isinstance(obj, Resampler) and "_groupby" in vars(obj):
+    if _is_grouped_resampler(obj):
         return _bins_within_groups(obj)
-    if isinstance(obj, Rolling | Expanding):
+    if _is_window(obj):
         return _windows(obj)
     return _groups(obj)
 
@@ -71,11 +75,11 @@ def _groups(obj: Any) -> tuple[Groups, pd.Index[Any]]:
     codes = grouper.ids if hasattr(type(grouper), "ids") else grouper.group_info[0]
     keys = grouper.result_index
     if len(codes) != len(obj.obj):
-        raise ValueError(
-            "This resampler has more bins than rows to fill them. Use to_timestamp() before resample()."
-        )
+        raise ValueError("This resampler has more bins than rows to fill them. Use to_timestamp() before resample().")
     groups = Groups.of_codes(codes, len(keys))
     if hasattr(type(obj), "_reindex_output"):  # pandas 2 adds unobserved categories only at the end.
+        obj = copy.copy(obj)
+        obj.as_index = True
         position = obj._reindex_output(pd.Series(np.arange(len(keys)), keys), fill_value=-1)
         groups.starts, groups.sizes = np.append(groups.starts, 0), np.append(groups.sizes, 0)
         return groups[position.to_numpy()], position.index
@@ -94,7 +98,7 @@ def _bins_within_groups(resampler: Any) -> tuple[Groups, pd.Index[Any]]:
         own = outer.order[outer.starts[owner] :][: outer.sizes[owner]]
         binned = pd.Series(own, times[own]).groupby(copy.copy(rule))
         inner, keys = _groups(binned)
-        rows.append(binned.obj.to_numpy()[inner.order])  # type: ignore[attr-defined]
+        rows.append(binned.obj.to_numpy()[inner.order])
         starts.append(inner.starts + done)
         sizes.append(inner.sizes)
         bins.append(keys)
@@ -106,14 +110,12 @@ def _bins_within_groups(resampler: Any) -> tuple[Groups, pd.Index[Any]]:
     return Groups(start, size, np.concatenate(rows)), keys
 
 
-def _windows(window: Rolling[Any] | Any) -> tuple[Groups, pd.Index[Any]]:
+def _windows(window: Any) -> tuple[Groups, pd.Index[Any]]:
     keys, order = window.obj.index, None
     if "_grouper" in vars(window):
         order = np.concatenate([np.empty(0, np.intp), *window._grouper.indices.values()])
         vectors = (grouping.grouping_vector for grouping in window._grouper.groupings)
-        outer = [
-            pd.Index(vector, name=name) for vector, name in zip(vectors, window._grouper.names, strict=True)
-        ]
+        outer = [pd.Index(vector, name=name) for vector, name in zip(vectors, window._grouper.names, strict=True)]
         keys = joined(*outer, keys).take(order)
     indexer = window._get_window_indexer()
     least = indexer.window_size if window.min_periods is None else window.min_periods
@@ -129,7 +131,7 @@ def joined(*indexes: pd.Index[Any]) -> pd.Index[Any]:
     """One index with the levels of all."""
     if len(indexes) == 1:
         return indexes[0]
-    parts = [
+    parts: list[Any] = [
         index if isinstance(index, pd.MultiIndex) else pd.MultiIndex.from_arrays([index]) for index in indexes
     ]
     return pd.MultiIndex(

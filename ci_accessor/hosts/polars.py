@@ -13,10 +13,11 @@ from polars.dataframe.group_by import DynamicGroupBy, GroupBy, RollingGroupBy
 from polars.lazyframe.group_by import LazyGroupBy
 
 from ci_accessor import engine
+from ci_accessor.data.columns import Column
 from ci_accessor.data.groups import Groups
 from ci_accessor.hosts import single
 from ci_accessor.hosts.aggregates import Aggregation, can_aggregate
-from ci_accessor.hosts.arrays import COLUMN_TYPES, Column, arrow_type, to_column
+from ci_accessor.hosts.arrays import COLUMN_TYPES, arrow_type, to_column
 from ci_accessor.hosts.base import (
     Host,
     HostMaker,
@@ -60,9 +61,7 @@ class FrameHost(Host):
     def select(self, columns: Any) -> Host:
         picked = tuple(columns) if isinstance(columns, list | tuple) else (columns,)
         if not picked or not all(isinstance(each, str | pl.Expr) for each in picked):
-            raise TypeError(
-                f".ci[{columns!r}] must be column names, expressions or selectors, and at least one."
-            )
+            raise TypeError(f".ci[{columns!r}] must be column names, expressions or selectors, and at least one.")
         grouping = Grouping(self.obj)
         for each in picked:
             _resolve(grouping, each, ".ci[...]")
@@ -82,9 +81,7 @@ class FrameHost(Host):
         types = {role: each.type for role, each in companions.items()}
         schema = job.schema([(each.name, each.type) for each in values], types)
         labels = result_names(schema, list(grouping.keys), _by_name(request), column=True)
-        table = _Table(
-            job, schema, list(grouping.keys), labels, [(each.name, each.type) for each in values], types
-        )
+        table = _Table(job, schema, list(grouping.keys), labels, [(each.name, each.type) for each in values], types)
         inputs = [each.expr for each in (*values, *companions.values())]
         if grouping.reads_rows(can_aggregate(job)):
             keys, columns, groups = grouping.rows(inputs)
@@ -108,14 +105,8 @@ class FrameHost(Host):
                 taken.update(given.meta.root_names())
             elif isinstance(given, str | pl.Series):
                 taken.add(given if isinstance(given, str) else given.name)
-        types = {
-            name: arrow_type(dtype)
-            for name, dtype in grouping.columns.items()
-            if not name.startswith(PRIVATE)
-        }
-        return [
-            _Input(name, named(name), types[name]) for name in suitable_columns(request.job, types, taken)
-        ]
+        types = {name: arrow_type(dtype) for name, dtype in grouping.columns.items() if not name.startswith(PRIVATE)}
+        return [_Input(name, named(name), types[name]) for name in suitable_columns(request.job, types, taken)]
 
     def result_table(self) -> pa.Table:
         if not isinstance(self.obj, pl.DataFrame):
@@ -137,11 +128,7 @@ def _resolve(grouping: Grouping, given: str | pl.Expr, argument: str) -> list[_I
     """Each column that a name, an expression or a selector stands for."""
     known = {**grouping.keys, **grouping.columns}
     for name in (
-        [given]
-        if isinstance(given, str)
-        else []
-        if given.meta.has_multiple_outputs()
-        else given.meta.root_names()
+        [given] if isinstance(given, str) else [] if given.meta.has_multiple_outputs() else given.meta.root_names()
     ):
         if name not in known:
             unknown_column(argument, name, known)
@@ -182,15 +169,11 @@ class _Table:
 
     def of_lists(self, frame: pl.DataFrame) -> pl.DataFrame:
         roles = [*(f"column {at}" for at in range(len(self.columns))), *self.companions]
-        return self.of_flat(
-            frame, *unlisted(dict(zip(roles, frame.get_columns()[len(self.keys) :], strict=True)))
-        )
+        return self.of_flat(frame, *unlisted(dict(zip(roles, frame.get_columns()[len(self.keys) :], strict=True))))
 
     def of_flat(self, keys: pl.DataFrame, columns: Sequence[Column], groups: Groups) -> pl.DataFrame:
         count = len(self.columns)
-        return self.of_columns(
-            keys, columns[:count], dict(zip(self.companions, columns[count:], strict=True)), groups
-        )
+        return self.of_columns(keys, columns[:count], dict(zip(self.companions, columns[count:], strict=True)), groups)
 
     def of_columns(
         self, keys: pl.DataFrame, values: Sequence[Column], companions: dict[str, Column], groups: Groups
@@ -209,23 +192,17 @@ class _Table:
 
     def _frame(self, keys: pl.DataFrame, result: engine.Result) -> pl.DataFrame:
         one_each = len(result.group) == len(keys) and not self.schema.keys
-        series = [
-            key if one_each else key.gather(result.group) for key in keys.get_columns()[: len(self.keys)]
-        ]
+        series = [key if one_each else key.gather(result.group) for key in keys.get_columns()[: len(self.keys)]]
         for own, label in self.labels.items():
             if own == "column":
                 series.append(pl.Series(label, [name for name, _ in self.columns]).gather(result.column))
             else:
-                series.append(
-                    pl.Series(label, result.keys[own] if own in result.keys else result.fields[own])
-                )
+                series.append(pl.Series(label, result.keys[own] if own in result.keys else result.fields[own]))
         return pl.DataFrame(series)
 
 
 HOSTS: dict[type, HostMaker] = {
     pl.Series: SeriesHost,
     pl.Expr: ExprHost,
-    **dict.fromkeys(
-        (pl.DataFrame, pl.LazyFrame, GroupBy, DynamicGroupBy, RollingGroupBy, LazyGroupBy), FrameHost
-    ),
+    **dict.fromkeys((pl.DataFrame, pl.LazyFrame, GroupBy, DynamicGroupBy, RollingGroupBy, LazyGroupBy), FrameHost),
 }

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ci_accessor.data.columns import Column
 from ci_accessor.data.groups import Groups
 from ci_accessor.data.segments import Array
-from ci_accessor.hosts.arrays import Column, readable_dtype, to_column
+from ci_accessor.hosts.arrays import readable_dtype, to_column
 from ci_accessor.hosts.base import check_length
 
 

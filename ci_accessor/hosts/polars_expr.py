@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from ci_accessor import engine
+from ci_accessor.analyses.base import interval_types
 from ci_accessor.hosts.aggregates import Aggregation, can_aggregate
 from ci_accessor.hosts.arrays import arrow_type, to_column
 from ci_accessor.hosts.base import Host, result_names
@@ -34,17 +34,13 @@ class ExprHost(Host):
                 f"{'adjust=' if job.adjust else 'shares()'} needs all groups at once, and an expression sees only "
                 'some. Call it on the frame or group-by, as in df.group_by(...).ci["x"].'
             )
-        inputs = {"value": self.expr} | {
-            role: _expression(role, given) for role, given in request.companions.items()
-        }
+        inputs = {"value": self.expr} | {role: _expression(role, given) for role, given in request.companions.items()}
         by = inputs["by"].meta.output_name(raise_if_undetermined=False) or "by" if "by" in inputs else "by"
         marker = pl.len() * 0 + _REAL
         if not can_aggregate(job):
             lists = [expr.implode() for expr in inputs.values()]
             # Without `first`, the streaming engine would hand over the whole list once for each row.
-            return pl.map_batches(
-                [*lists, marker], _Callback(job, tuple(inputs), by), is_elementwise=True
-            ).first()
+            return pl.map_batches([*lists, marker], _Callback(job, tuple(inputs), by), is_elementwise=True).first()
         floats = {role: expr.cast(pl.Float64, strict=False) for role, expr in inputs.items()}
         aggregates = Aggregation(job).expressions(floats, PolarsDialect())
         typed = [expr.max() for expr in inputs.values()]  # Only for their types, and the output's name.
@@ -56,9 +52,7 @@ def _expression(role: str, given: Any) -> pl.Expr:
     if isinstance(given, str):
         return named(given)
     return (
-        given
-        if isinstance(given, pl.Expr)
-        else pl.lit(pl.Series(getattr(given, "name", role), to_column(given, role)))
+        given if isinstance(given, pl.Expr) else pl.lit(pl.Series(getattr(given, "name", role), to_column(given, role)))
     )
 
 
@@ -73,15 +67,19 @@ class _Callback:
 
     def __call__(self, inputs: Sequence[pl.Series], **_: object) -> pl.Series:
         job, by_role = self.job, dict(zip(self.roles, inputs, strict=False))
-        types = {
-            role: arrow_type(each.dtype if self.aggregates else each.dtype.inner)
-            for role, each in by_role.items()
-        }  # type: ignore[attr-defined]
-        schema = job.schema(
-            [(inputs[0].name or None, types["value"])], {role: types[role] for role in self.roles[1:]}
-        )
+        types = {role: arrow_type(getattr(each.dtype, "inner", each.dtype)) for role, each in by_role.items()}
         count = len(inputs[0])
-        if not count or inputs[-1][0] != _REAL:
+        is_real = count > 0 and inputs[-1][0] == _REAL
+        try:
+            schema = job.schema(
+                [(inputs[0].name or None, types["value"])], {role: types[role] for role in self.roles[1:]}
+            )
+        except TypeError:
+            if is_real:
+                raise
+            # polars would hide the message now, so the call on real data gets to give it.
+            return pl.Series(pa.nulls(count, pa.struct(interval_types(pa.float64(), ()))))
+        if not is_real:
             return pl.Series(pa.nulls(count, self._type(schema)))
         if self.aggregates:
             values = dict(zip(self.aggregates, map(as_floats, inputs[len(self.roles) :]), strict=False))
@@ -90,19 +88,17 @@ class _Callback:
             (column, *companions), groups = unlisted(by_role)
             others = dict(zip(self.roles[1:], companions, strict=True))
             result = engine.evaluate(job, schema, [column], others, groups, complete=False)
-        rows = pa.table(
-            [*result.keys.values(), *result.fields.values()], names=self._names(schema)
-        ).to_struct_array()
-        if job.analysis.tabular:
-            offsets = np.append(0, np.bincount(result.group, minlength=count).cumsum())
-            rows = pa.LargeListArray.from_arrays(offsets, rows.combine_chunks())
-        return pl.Series(rows)
+        columns = [*result.keys.values(), *result.fields.values()]
+        rows = pl.DataFrame(list(map(pl.Series, self._names(schema), columns))).to_struct("rows")
+        if not job.analysis.tabular:
+            return rows
+        return (
+            pl.DataFrame([pl.Series("group", result.group), rows]).group_by("group", maintain_order=True).all()["rows"]
+        )
 
     def _names(self, schema: ResultSchema) -> list[str]:
         return list(result_names(schema, [], self.by, column=False).values())
 
     def _type(self, schema: ResultSchema) -> pa.DataType:
-        row = pa.struct(
-            list(zip(self._names(schema), [*schema.keys.values(), *schema.fields.values()], strict=True))
-        )
+        row = pa.struct(list(zip(self._names(schema), [*schema.keys.values(), *schema.fields.values()], strict=True)))
         return pa.large_list(row) if self.job.analysis.tabular else row

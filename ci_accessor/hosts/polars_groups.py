@@ -17,8 +17,9 @@ import polars as pl
 from polars.dataframe.group_by import DynamicGroupBy, GroupBy, RollingGroupBy
 from polars.lazyframe.group_by import LazyGroupBy
 
+from ci_accessor.data.columns import Column
 from ci_accessor.data.groups import Groups
-from ci_accessor.hosts.arrays import Column, to_column
+from ci_accessor.hosts.arrays import to_column
 from ci_accessor.hosts.base import check_length
 from ci_accessor.hosts.polars_columns import named
 
@@ -62,12 +63,14 @@ class Grouping:
             lazy = obj.df.lazy().group_by(*obj.by, **obj.named_by, maintain_order=obj.maintain_order)
             query = (lazy.having(obj.predicates) if obj.predicates else lazy).agg(expressions)
         else:  # Windows are read as rows, so only the schema of this is needed.
-            query = self._on(obj.df.clear()).agg(expressions).lazy()
+            query = self._on(obj.df.head(1)).agg(expressions).lazy()
         return query
 
     @cached_property
     def keys(self) -> pl.Schema:
-        return pl.Schema() if self._is_frame else self._query([]).collect_schema()
+        if self._is_frame:
+            return pl.Schema()
+        return pl.Schema(list(self._query(_numbered([pl.len()])).collect_schema().items())[:-1])
 
     @cached_property
     def columns(self) -> dict[str, pl.DataType]:
@@ -123,9 +126,7 @@ class Grouping:
             return pl.DataFrame(), columns, Groups.whole(len(frame))
         numbered = frame.with_columns(pl.int_range(pl.len()).alias(_ROW))
         windows = self._on(numbered).agg(_numbered([pl.col(_ROW).first(), pl.len()]))
-        starts, sizes = (
-            series.fill_null(0).to_numpy().astype(np.intp) for series in windows.get_columns()[-2:]
-        )
+        starts, sizes = (series.fill_null(0).to_numpy().astype(np.intp) for series in windows.get_columns()[-2:])
         if obj.group_by is None or not len(frame):
             return windows, columns, Groups(starts, sizes)
         # A window's rows are consecutive among those of its own group.
@@ -143,9 +144,7 @@ class Grouping:
         """`finish` of the keys and aggregates of all groups: now, or when a lazy result is collected."""
         query = self._query(_numbered(expressions))
         if not self._is_lazy:
-            return finish(
-                query.collect(engine="streaming" if len(self.obj.df) >= _FEWEST_TO_STREAM else "in-memory")
-            )
+            return finish(query.collect(engine="streaming" if len(self.obj.df) >= _FEWEST_TO_STREAM else "in-memory"))
         return query.map_batches(
             finish,
             schema=schema(self.keys),

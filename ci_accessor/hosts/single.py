@@ -10,20 +10,15 @@ import pandas as pd
 import pyarrow as pa
 
 from ci_accessor import engine
-from ci_accessor.data.columns import to_arrow
-from ci_accessor.hosts.arrays import Column
+from ci_accessor.data.columns import Column, to_arrow
 from ci_accessor.interval import Interval
 from ci_accessor.job import Job
 
 
 def interval(job: Job, name: Any, column: Column, companions: Mapping[str, Column]) -> Interval:
     if job.adjust:
-        raise TypeError(
-            "adjust= makes the rows of a table hold together, and this is one interval. Leave it out."
-        )
-    dtype = job.schema([(name, column.type)], {role: each.type for role, each in companions.items()}).fields[
-        "estimate"
-    ]
+        raise TypeError("adjust= makes the rows of a table hold together, and this is one interval. Leave it out.")
+    dtype = job.schema([(name, column.type)], {role: each.type for role, each in companions.items()}).fields["estimate"]
     fields = engine.evaluate_one(job, column, companions)
     values = {field: array.item() for field, array in fields.items()}
     if not pa.types.is_floating(dtype):
@@ -31,4 +26,5 @@ def interval(job: Job, name: Any, column: Column, companions: Mapping[str, Colum
             with np.errstate(all="ignore"):
                 value = to_arrow(fields[field], dtype).to_pandas()[0]
             values[field] = None if value is pd.NaT else value
-    return Interval(**values | {"n": int(values["n"])})
+    values["n"] = int(values["n"])
+    return Interval(**values)

@@ -17,4 +17,5 @@ PolarsFrame: TypeAlias = pl.DataFrame
 PolarsEager: TypeAlias = pl.DataFrame | GroupBy | DynamicGroupBy | RollingGroupBy
 PolarsLazy: TypeAlias = pl.LazyFrame | LazyGroupBy
 PandasFrame: TypeAlias = pd.DataFrame
-PandasTable: TypeAlias = "pd.DataFrame | DataFrameGroupBy[Any, Any] | SeriesGroupBy[Any, Any] | Resampler[Any] | Rolling[Any] | Expanding[Any]"
+PandasWindow: TypeAlias = "Resampler[Any] | Rolling[Any] | Expanding[Any]"
+PandasTable: TypeAlias = "pd.DataFrame | DataFrameGroupBy[Any, Any] | SeriesGroupBy[Any, Any] | PandasWindow"

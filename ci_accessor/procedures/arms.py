@@ -59,12 +59,8 @@ def matched(arms: Arms[Sample]) -> tuple[Arms[Sample], Array]:
         repeated |= side.groups.any(count[key] > 1)
         row_of_key = np.empty(len(complete), np.intp)
         row_of_key[key] = np.arange(len(key))
-        sides.append(
-            side.without("paired").take_rows(row_of_key[complete], Segments(side.groups.sum(complete[key])))
-        )
+        sides.append(side.without("paired").take_rows(row_of_key[complete], Segments(side.groups.sum(complete[key]))))
     for role in ("counts", "weights", "cluster", "strata"):
         if role in sides[0] and not np.array_equal(sides[0][role], sides[1][role]):
-            raise ValueError(
-                f"`{role}` differs between the two rows of a pair. With paired=, give both the same."
-            )
+            raise ValueError(f"`{role}` differs between the two rows of a pair. With paired=, give both the same.")
     return Arms(*sides), repeated

@@ -46,9 +46,7 @@ class Bootstrap:
         return self.plan.block is not None or not SURVEY_ROLES.isdisjoint(roles)
 
     def is_exact(self, roles: Collection[str]) -> bool:
-        return (
-            isinstance(self.statistic, Quantile) and self.plan.count is None and not self.is_designed(roles)
-        )
+        return isinstance(self.statistic, Quantile) and self.plan.count is None and not self.is_designed(roles)
 
     def has_error(self, roles: Collection[str]) -> bool:
         return isinstance(self.statistic, SumStatistic) and self.statistic.has_error(self.is_designed(roles))
@@ -77,12 +75,7 @@ class Bootstrap:
         in_order = paired or self.plan.block is not None
         if not in_order and not (isinstance(statistic, SumStatistic) and "cluster" in sample):
             sample = sample.sorted()
-        if (
-            isinstance(statistic, OrderStatistic)
-            and statistic.quantiles
-            and not in_order
-            and not sample.surveyed
-        ):
+        if isinstance(statistic, OrderStatistic) and statistic.quantiles and not in_order and not sample.surveyed:
             return OrderResampler(statistic, Scheme(sample, draws))
         scheme = Scheme(self._written_out(sample) if "counts" in sample else sample, draws, rescale=rescale)
         if isinstance(statistic, SumStatistic):
@@ -113,9 +106,7 @@ class Bootstrap:
         statistic, roles, cases = self.statistic, sample.columns, []
         designs = statistic.designs.issuperset(SURVEY_ROLES.intersection(roles)) and self.plan.block is None
         if self.method == "auto" and designs:
-            cases.append(
-                (statistic.prefers_closed_form(sample), lambda s: ClosedForm(statistic).bounds(s, level))
-            )
+            cases.append((statistic.prefers_closed_form(sample), lambda s: ClosedForm(statistic).bounds(s, level)))
         if self.is_exact(roles) and self.method in ("normal", "bca", "bca-expanded"):
             simulated = replace(self, plan=replace(self.plan, count=self.plan.resamples))
             cases.append((sample.n > MOST_FOR_MOMENTS, lambda s: simulated.bounds(s, level)))
@@ -162,6 +153,4 @@ def _bound_quantile(bounds: Bounds, quantile: Quantile, source: Resampler, level
     else:
         no_lower, no_upper = quantile.short_sides(n, allowance)
         short = (no_lower & level.lower) | (no_upper & level.upper)
-        bounds.remark(
-            short & (n > 1), "too few rows for this quantile: it covers too rarely; use method='auto'"
-        )
+        bounds.remark(short & (n > 1), "too few rows for this quantile: it covers too rarely; use method='auto'")

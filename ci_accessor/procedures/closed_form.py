@@ -34,15 +34,11 @@ class ClosedForm:
 
         def as_proportion(data: Data) -> Bounds:
             bounds = ClosedForm(Proportion(), self.method).bounds(data, level)
-            return remark_on_assumed_binary(
-                bounds, (bounds.estimate == 0) | (bounds.estimate == 1), data.kind
-            )
+            return remark_on_assumed_binary(bounds, (bounds.estimate == 0) | (bounds.estimate == 1), data.kind)
 
         def as_itself(data: Data) -> Bounds:
             if isinstance(data, Moments):
-                return finish(
-                    self.statistic.from_moments(data, level, self.method), self.statistic, data, level
-                )
+                return finish(self.statistic.from_moments(data, level, self.method), self.statistic, data, level)
             return finish(self.statistic.from_rows(data, level, self.method), self.statistic, data, level)
 
         binary = self.statistic.is_proportion(data, self.method)

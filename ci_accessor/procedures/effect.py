@@ -69,9 +69,7 @@ class Effect:
             names.append("mover")
         has_error = simple_pairs or (not self.paired and self._each_arm.has_error(roles))
         return names + [
-            name
-            for name in METHODS
-            if name != "percentile-widened" and (has_error or "studentized" not in name)
+            name for name in METHODS if name != "percentile-widened" and (has_error or "studentized" not in name)
         ]
 
     def resolved(self, roles: Collection[str]) -> str:
@@ -100,11 +98,7 @@ class Effect:
     @property
     def checked_as(self) -> str:
         """The one-sample method whose rules for the data apply."""
-        return (
-            "wilson"
-            if self.method in _FOR_PROPORTIONS or (self.paired and self.method == "mover")
-            else "auto"
-        )
+        return "wilson" if self.method in _FOR_PROPORTIONS or (self.paired and self.method == "mover") else "auto"
 
     def needs(self, roles: Collection[str]) -> Needs | None:
         closed = self.resolved(roles) in ("welch", "fieller", "linearized", *_FOR_PROPORTIONS)
@@ -144,25 +138,20 @@ class Effect:
             bounds.remark(shared, "a cluster is in both arms, which are taken as independent; see paired=")
         explain(
             bounds,
+            level,
             self.statistic,
             np.minimum(arms.arm.n, arms.control.n),
             lambda: has_infinity(arms.arm) | has_infinity(arms.control),
         )
-        bounds.remark(
-            (bounds.lower == bounds.upper) & bounds.unremarked(), "ties leave the interval no width"
-        )
+        bounds.remark((bounds.lower == bounds.upper) & bounds.unremarked(), "ties leave the interval no width")
         limits = self.limits
         if self.effect == "lift":
             limits, sign = (limits[0] - 1, inf), np.where(control < 0, -1, 1)
             bounds = bounds.mapped(lambda ratio: sign * (ratio - 1))
-            bounds.lower, bounds.upper = np.where(
-                sign < 0, [bounds.upper, bounds.lower], [bounds.lower, bounds.upper]
-            )
+            bounds.lower, bounds.upper = np.where(sign < 0, [bounds.upper, bounds.lower], [bounds.lower, bounds.upper])
         return open_unwanted(bounds, level, limits)
 
-    def _compute(
-        self, method: str, roles: Collection[str]
-    ) -> Callable[[Any, Level, str], tuple[Bounds, Array, Array]]:
+    def _compute(self, method: str, roles: Collection[str]) -> Callable[[Any, Level, str], tuple[Bounds, Array, Array]]:
         if method in _FOR_PROPORTIONS or (method == "mover" and self.paired):
             return self._proportions
         if self.paired and isinstance(self.statistic, Mean | Proportion) and "trials" not in roles:
@@ -183,15 +172,9 @@ class Effect:
             for survey in surveys
         ]
         moments = [side for side in arms if isinstance(side, Moments)]
-        estimates += [
-            ratio_estimate(side) if "other" in side.spread else mean_estimate(side) for side in moments
-        ]
+        estimates += [ratio_estimate(side) if "other" in side.spread else mean_estimate(side) for side in moments]
         arm, control = estimates
-        bounds = (
-            arm.over(control).fieller(level, method)
-            if self.ratio
-            else arm.minus(control).student(level, method)
-        )
+        bounds = arm.over(control).fieller(level, method) if self.ratio else arm.minus(control).student(level, method)
         if moments and isinstance(self.statistic, Mean):
             # The skews of two arms cancel in so far as their sizes and spreads are alike.
             total = arm.minus(control, bounds.estimate if self.ratio else 1.0).error
@@ -232,20 +215,14 @@ class Effect:
     def _paired_means(self, arms: Arms[Sample], level: Level, method: str) -> tuple[Bounds, Array, Array]:
         """A pair is one row: of differences, or of a numerator and a denominator."""
         arm, control = (side["value"] for side in arms)
-        pairs = (
-            arms.arm.with_columns(other=control) if self.ratio else arms.arm.with_columns(value=arm - control)
-        )
+        pairs = arms.arm.with_columns(other=control) if self.ratio else arms.arm.with_columns(value=arm - control)
         statistic = Ratio() if self.ratio else Mean()
-        procedure = (
-            Bootstrap(statistic, method, self.plan) if method in METHODS else ClosedForm(statistic, method)
-        )
+        procedure = Bootstrap(statistic, method, self.plan) if method in METHODS else ClosedForm(statistic, method)
         return procedure.bounds(pairs, level), Mean().estimate(arms.arm), Mean().estimate(arms.control)
 
     def _mover(self, arms: Arms[Data], level: Level, method: str) -> tuple[Bounds, Array, Array]:
         closed = isinstance(self.statistic, Rate | Proportion)
-        arm, control = (
-            (ClosedForm(self.statistic) if closed else self._each_arm).bounds(side, level) for side in arms
-        )
+        arm, control = ((ClosedForm(self.statistic) if closed else self._each_arm).bounds(side, level) for side in arms)
         bounds = mover(arm, control, method, ratio=self.ratio)
         bounds.note = np.where(arm.unremarked(), control.note, arm.note)
         missing = np.isnan([arm.lower, arm.upper, control.lower, control.upper]).any(axis=0)
@@ -269,16 +246,12 @@ class Effect:
             self._open_where_an_arm_is(bounds, self.statistic, source, level)
         return bounds, arm.estimate, control.estimate
 
-    def _open_where_an_arm_is(
-        self, bounds: Bounds, quantile: Quantile, source: EffectSource, level: Level
-    ) -> None:
+    def _open_where_an_arm_is(self, bounds: Bounds, quantile: Quantile, source: EffectSource, level: Level) -> None:
         arm, control = source.arm, source.control
-        rises_with = (control.estimate >= 0, arm.estimate < 0) if self.ratio else (True, False)
+        rises_with = (control.estimate >= 0, arm.estimate < 0) if self.ratio else np.array([[True], [False]])
         for side, rises in zip((arm, control), rises_with, strict=True):
             own = Bounds.missing(side.estimate, "")
-            quantile.open_short_sides(
-                own, side.scheme.effective_size, level, min(OPEN_PAST * level.tail, 0.9)
-            )
+            quantile.open_short_sides(own, side.scheme.effective_size, level, min(OPEN_PAST * level.tail, 0.9))
             below, above = np.isinf(own.lower), np.isinf(own.upper)
             bounds.lower[np.where(rises, below, above)] = -inf
             bounds.upper[np.where(rises, above, below)] = inf

@@ -18,13 +18,11 @@ Data = Sample | Moments
 
 def has_infinity(data: Data) -> Array:
     if isinstance(data, Moments):
-        return ~np.isfinite(list(data.mean.values())).all(axis=0)
-    return data.groups.any(
-        np.logical_or.reduce([np.isinf(data[role]) for role in ("value", "other") if role in data])
-    )
+        return np.asarray(~np.isfinite(np.sum(list(data.mean.values()), axis=0)))
+    return data.groups.any(np.logical_or.reduce([np.isinf(data[role]) for role in ("value", "other") if role in data]))
 
 
-def explain(bounds: Bounds, statistic: Statistic, fewest: Array, infinite: Callable[[], Array]) -> Bounds:
+def explain(bounds: Bounds, level: Level, statistic: Statistic, fewest: Array, infinite: Callable[[], Array]) -> Bounds:
     """Give a note to each interval that is missing, infinite or of no width, and has none yet."""
     width = bounds.upper - bounds.lower
     ordinary = (width > 0) & (width < np.inf)
@@ -32,11 +30,11 @@ def explain(bounds: Bounds, statistic: Statistic, fewest: Array, infinite: Calla
         return bounds
     if not isinstance(statistic, Quantile):  # Ties may rightly leave a quantile no room.
         bounds.remark(width == 0, "the interval has no width, since the values show no variation")
-    failed = (
-        np.isnan(bounds.lower) | np.isnan(bounds.upper) | (np.isinf(bounds.estimate) & bounds.unremarked())
-    )
+    failed = np.isnan(bounds.lower) | np.isnan(bounds.upper) | (np.isinf(bounds.estimate) & bounds.unremarked())
     bounds.remark(failed & bounds.unremarked(), statistic.undefined)
     bounds.remark(failed & (fewest == 1), "needs at least 2 rows")
+    is_open = (np.isinf(bounds.lower) & level.lower) | (np.isinf(bounds.upper) & level.upper)
+    bounds.remark(is_open & bounds.unremarked(), "these rows leave a bound open; needs more rows")
     overflowed = np.isinf(bounds.estimate) & (bounds.lower == bounds.upper)
     bounds.withhold(overflowed, "too large for a float; rescale the column")
     spoilt = ~np.isfinite(width) & infinite()
@@ -53,6 +51,4 @@ def open_unwanted(bounds: Bounds, level: Level, limits: tuple[float, float]) -> 
 
 
 def finish(bounds: Bounds, statistic: Statistic, data: Data, level: Level) -> Bounds:
-    return open_unwanted(
-        explain(bounds, statistic, data.n, lambda: has_infinity(data)), level, statistic.limits
-    )
+    return open_unwanted(explain(bounds, level, statistic, data.n, lambda: has_infinity(data)), level, statistic.limits)

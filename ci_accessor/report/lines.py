@@ -77,9 +77,7 @@ def draw(chart: Chart, key: str, ax: Axes | None) -> Axes:
     return axes[0]
 
 
-def _draw_series(
-    ax: Axes, chart: Chart, rows: Rows, times: Floats, ends: tuple[float, float], color: Any
-) -> None:
+def _draw_series(ax: Axes, chart: Chart, rows: Rows, times: Floats, ends: tuple[float, float], color: Any) -> None:
     levels = [[row for row in rows if chart.confidence[row] == level] for level in chart.levels()]
     for part in levels:
         x, lower, upper = times[part], chart.lower[part], chart.upper[part]

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import fft
 
 from ci_accessor.data.sample import Sample
-from ci_accessor.data.segments import Array
+from ci_accessor.data.segments import Array, stretches
 from ci_accessor.statistics.sums import standardized
 
 
@@ -28,9 +28,7 @@ class Blocks:
         values = np.nan_to_num(standardized(sample["value"], groups)[0], posinf=0, neginf=0)
         values -= groups.spread(groups.sum(values) / n)
         if block == "auto":
-            lengths = np.ceil(
-                [optimal_length(values[rows]) for rows in map(slice, groups.starts, groups.stops)]
-            )
+            lengths = np.ceil([optimal_length(values[rows]) for rows in map(slice, groups.starts, groups.stops)])
         else:
             lengths = np.full(len(n), block)
         products = values * np.roll(values, 1)
@@ -60,18 +58,16 @@ class Blocks:
 
 def block_sums(terms: Array, length: int) -> Array:
     """The sum of each row of `terms` over the circular block that starts at each position."""
-    running = np.concatenate([np.zeros((len(terms), 1)), terms, terms[:, : length - 1]], axis=1).cumsum(
-        axis=1
-    )
+    running = np.concatenate([np.zeros((len(terms), 1)), terms, terms[:, : length - 1]], axis=1).cumsum(axis=1)
     sums: Array = running[:, length:] - running[:, :-length]
     return sums
 
 
 def block_rows(rng: np.random.Generator, n: int, length: int, resamples: int) -> Array:
     """The rows of each resample: whole blocks from random starts, the last cut short."""
-    starts = rng.integers(n, size=(resamples, -(-n // length), 1))
-    rows = (starts + np.arange(length)).reshape(resamples, -1)[:, :n]
-    return np.subtract(rows, n, out=rows.copy(), where=rows >= n)
+    starts = rng.integers(n, size=(resamples, -(-n // length)))
+    blocks: Array = stretches(np.arange(n + length - 1) % n, length)[starts]
+    return blocks.reshape(resamples, -1)[:, :n]
 
 
 def optimal_length(series: Array) -> float:
@@ -85,7 +81,9 @@ def optimal_length(series: Array) -> float:
     if n < 2 or not covariance[0] > 0:
         return 1.0
     # The window is twice the lag from which `run` correlations in a row are insignificant.
-    quiet = np.abs(covariance[:-1]) < 2 * sqrt(log10(n) / n) * covariance[0]
+    squares = np.square(series - series.mean())
+    overlap = np.sqrt((covariance[0] - squares[:lags].cumsum()) * (covariance[0] - squares[::-1][:lags].cumsum()))
+    quiet = np.abs(covariance[:-1]) < 2 * sqrt(log10(n) / n) * overlap
     settled = (np.convolve(quiet, np.ones(run), "valid") == run).nonzero()[0]
     window = min(2 * max(int(settled[0]), 1), lags) if len(settled) else lags
     lag = np.arange(1, window + 1)

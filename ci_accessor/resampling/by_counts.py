@@ -20,9 +20,7 @@ CHUNK = 2**16  # Resampled rows held at once.
 _MOST_FOR_JACKKNIFE, _FOLDS = 1000, 256
 
 
-def in_chunks(
-    work: Callable[[slice], Array], count: int, width: int, *, threads: bool, most: int = CHUNK
-) -> Array:
+def in_chunks(work: Callable[[slice], Array], count: int, width: int, *, threads: bool, most: int = CHUNK) -> Array:
     """Compute `count` values that each take `width` rows, a cache's worth at a time."""
     return np.concatenate(each(work, split(count, max(most // width, 1)), threads=threads))
 
@@ -38,16 +36,12 @@ class GroupResampler(Resampler):
     def _group_replicates(self, index: int, piece: slice) -> Array: ...
 
     def replicates(self, groups: Array, piece: slice) -> Array:
-        return np.stack(
-            each(lambda index: self._group_replicates(index, piece), groups.tolist(), threads=self.threads)
-        )
+        return np.stack(each(lambda index: self._group_replicates(index, piece), groups.tolist(), threads=self.threads))
 
     def influence(self) -> Influence:
         parts = each(self._jackknife, range(len(self.estimate)), threads=self.threads)
         left_out, strata, repeats = (np.concatenate(column) for column in zip(*parts, strict=True))
-        return Influence.of(
-            left_out, Segments(strata), Segments(np.array([len(part[0]) for part in parts])), repeats
-        )
+        return Influence.of(left_out, Segments(strata), Segments(np.array([len(part[0]) for part in parts])), repeats)
 
     def _jackknife(self, index: int) -> tuple[Array, Array, Array]:
         """The change without each unit or fold, the sizes of their strata, and their repeats."""
@@ -120,17 +114,19 @@ class RankResampler(GroupResampler):
                 return group.counts(draws.stream(Purpose.UNITS, piece.start + chunk.start), length(chunk))
 
         elif pool.size <= MOST_FOR_MATRIX:
-            key = (pool, piece.start, int)
-            counts = draws.shared(
-                key, lambda: np.ascontiguousarray(count_matrix(draws, pool, piece).T, int)
-            ).__getitem__
+            key = (Purpose.UNITS, pool, piece.start)
+            matrix = draws.shared(key, lambda: np.ascontiguousarray(count_matrix(draws, pool, piece).T, int))
+
+            def counts(chunk: slice) -> Array:
+                return matrix[chunk]
         else:
             drawn = Shifts.draw(draws, pool, piece)
             position, shifted = drawn.shuffle, stretches(drawn.counts, pool.size)
 
             def counts(chunk: slice) -> Array:
-                if length(chunk) == 1:
-                    return shifted[divmod(chunk.start, drawn.shifts)][None]
+                if length(chunk) == 1:  # A view, since long rows are dear to copy.
+                    vector, shift = divmod(chunk.start, drawn.shifts)
+                    return shifted[vector, shift : shift + 1]
                 return shifted[np.divmod(np.arange(chunk.start, chunk.stop), drawn.shifts)]
 
         evaluate = self._evaluator(group, position)

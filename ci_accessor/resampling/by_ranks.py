@@ -28,9 +28,7 @@ class OrderResampler(Resampler):
     def _ranks_read(self, n: Array) -> Array:
         """By (group, rank), ascending."""
         positions = [quantile_rank(n, q) for q in self.statistic.quantiles]
-        return np.sort(
-            np.stack([end(position) for position in positions for end in (np.floor, np.ceil)], axis=1)
-        )
+        return np.sort(np.stack([end(position) for position in positions for end in (np.floor, np.ceil)], axis=1))
 
     def _draw(self, n: int, drawn: int, piece: slice) -> dict[float, Array]:
         """For each rank that is read in a resample, the sample's ranks that it falls on."""
@@ -48,7 +46,7 @@ class OrderResampler(Resampler):
 
     def _of_one_size(self, groups: Array, piece: slice) -> Array:
         n, drawn = int(self.ranks.n[groups[0]]), self.scheme.n[groups[:1]]
-        falls_on = self.draws.shared((n, piece.start), lambda: self._draw(n, int(drawn[0]), piece))
+        falls_on = self.draws.shared((Purpose.RANKS, n, piece.start), lambda: self._draw(n, int(drawn[0]), piece))
         return self.statistic.of_ranks(
             Ranks(drawn, lambda _, rank: self.ranks.find(groups[:, None], falls_on[rank[0]]))
         )

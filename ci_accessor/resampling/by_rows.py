@@ -23,11 +23,13 @@ class FunctionResampler(GroupResampler):
         super().__init__(scheme)
         self.function = function
         self.estimate, self._failures = function.attempt(scheme.sample)
+        self._current = -1  # The group being resampled; there are no threads here.
 
     def remark(self, bounds: Bounds) -> None:
         super().remark(bounds)
         for group, note in self._failures.items():
-            bounds.note[group] = note
+            if group >= 0 and self.scheme.sample.n[group] > 1:
+                bounds.note[group] = note
 
     def _of_units(self, group: GroupScheme) -> Counted:
         """From the units drawn, by (resample, draw), to the statistic."""
@@ -59,7 +61,8 @@ class FunctionResampler(GroupResampler):
         check_in()
         try:
             return float(self.function(columns))
-        except DATA_ERRORS:
+        except DATA_ERRORS as error:
+            self._failures.setdefault(self._current, f"resamples were left out: {self.function.describe(error)}")
             return np.nan
 
     def _evaluator(self, group: GroupScheme) -> Counted:
@@ -74,7 +77,7 @@ class FunctionResampler(GroupResampler):
         return evaluate
 
     def _group_replicates(self, index: int, piece: slice) -> Array:
-        group = self.scheme.group(index)
+        group, self._current = self.scheme.group(index), index
         of_units, rng = self._of_units(group), self.draws.stream(Purpose.UNITS, piece.start)
         width = max(length(group.rows), int(self.scheme.n[index]))
         with quietly():

@@ -9,7 +9,7 @@ import numpy as np
 
 from ci_accessor.data.segments import Array, stretches
 from ci_accessor.resampling.blocks import block_sums
-from ci_accessor.resampling.draws import Pool, Purpose, length
+from ci_accessor.resampling.draws import Pool, length
 from ci_accessor.resampling.products import repeated_sums, resampled_sums
 from ci_accessor.resampling.resampler import Influence, Resampler
 from ci_accessor.resampling.scheme import GroupScheme, Scheme
@@ -40,13 +40,11 @@ class SumResampler(Resampler):
         self.means = [units.group_sums(row) / units.count for row in rows]
         self.standard = self.formula.finish(self.means, sample.n)
         self.estimate = terms.restore(self.standard)
-        self.finite = np.isfinite(self.means).all(axis=0)
+        self.finite = np.isfinite(np.sum(self.means, axis=0))
 
     def tiles(self) -> list[Array]:
         tiles = super().tiles()
-        return (
-            tiles if self.finite.all() else [kept for tile in tiles if len(kept := tile[self.finite[tile]])]
-        )
+        return tiles if self.finite.all() else [kept for tile in tiles if len(kept := tile[self.finite[tile]])]
 
     @cached_property
     def _plain(self) -> Array:
@@ -84,7 +82,7 @@ class SumResampler(Resampler):
 
     @cached_property
     def pivot_unit(self) -> Array:
-        return 1 / np.sqrt(self.drawn - 1)
+        return np.asarray(1 / np.sqrt(self.drawn - 1))
 
     def unpivot(self, pivot: Array) -> Array:
         spread = self._own_spread
@@ -102,7 +100,7 @@ class SumResampler(Resampler):
         units = self.scheme.units
         means = np.stack([units.group_sums(row) / units.count for row in self._extended])
         if "strata" in self.scheme.sample or self.scheme.blocks is not None:
-            for group in (~self.scheme.single_pool).nonzero()[0]:
+            for group in (~self.scheme.single_pool).nonzero()[0].tolist():
                 parts = (
                     self._within_stratum(pool, np.average(terms, axis=1, weights=repeats) * pool.drawn)
                     for pool, terms, repeats in self._pools(self.scheme.group(group), errors=True)
@@ -119,22 +117,16 @@ class SumResampler(Resampler):
             terms = stretches(matrix, pool.size)[:, scheme.units.by_group.starts[groups]] / pool.drawn
             return list(resampled_sums(terms, self.draws, pool, piece))
         if len(groups) > 1:
-            return list(
-                np.concatenate([self._means(group, piece, errors=errors) for group in groups[:, None]], 1)
-            )
+            return list(np.concatenate([self._means(group, piece, errors=errors) for group in groups[:, None]], 1))
         sums = np.zeros((len(matrix), length(piece)))
-        for position, (pool, terms, repeats) in enumerate(
-            self._pools(scheme.group(groups[0]), errors=errors)
-        ):
+        for position, (pool, terms, repeats) in enumerate(self._pools(scheme.group(groups[0]), errors=errors)):
             check_in()
+            pool = pool._replace(stratum=position)
             if repeats is None:
                 part = resampled_sums(terms[:, None], self.draws, pool, piece)[:, 0]
             else:
-                part = repeated_sums(terms, repeats, pool.drawn, self.draws, piece)
-            part = self._within_stratum(pool, part) if errors else part
-            sums += (
-                part.take(self.draws.order(Purpose.STRATUM, position, piece), axis=1) if position else part
-            )
+                part = repeated_sums(terms, repeats, self.draws, pool, piece)
+            sums += self._within_stratum(pool, part) if errors else part
         return list(sums[:, None] / self.drawn[groups[0]])
 
     def _pools(self, group: GroupScheme, *, errors: bool) -> Iterator[tuple[Pool, Array, Array | None]]:

@@ -75,7 +75,7 @@ class Replicates:
         rounding = 1e-9 * spread + 1e-15 * np.nan_to_num(np.abs(value), posinf=0)
         below = (self.values < (value - rounding)[:, None]).sum(axis=1)
         through = (self.values <= (value + rounding)[:, None]).sum(axis=1)
-        return np.clip((below + through) / 2, 0.5, self.defined - 0.5) / self.defined
+        return np.asarray(np.clip((below + through) / 2, 0.5, self.defined - 0.5) / self.defined)
 
 
 def percentile(distribution: Distribution, estimate: Array, level: Level) -> Ends:

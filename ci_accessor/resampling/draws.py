@@ -1,7 +1,7 @@
 """The random part of resampling.
 
 Draws depend on the seed and on sizes alone, never on position or thread, so a group gets the same
-resamples wherever it is computed. Where replicates of different samples meet, `Draws.order` pairs them
+resamples wherever it is computed. Where replicates of different samples meet, they are paired
 at random, which makes them independent.
 """
 
@@ -44,9 +44,8 @@ class Purpose(IntEnum):
     UNITS = 2
     RANKS = 3
     FOLDS = 4
-    STRATUM = 5
-    ARM = 6
-    GROUP = 7
+    ARM = 5
+    GROUP = 6
 
 
 class Pool(NamedTuple):
@@ -59,6 +58,7 @@ class Pool(NamedTuple):
     size: int
     drawn: int
     knife: bool = False
+    stratum: int = 0  # Strata add up, so they must not share their draws.
 
     def picks(self, rng: np.random.Generator, resamples: int) -> Array:
         shape = (resamples, self.drawn)
@@ -103,7 +103,7 @@ class Draws:
         self._lock = threading.Lock()
 
     def stream(self, purpose: Purpose, *key: int) -> np.random.Generator:
-        return np.random.Generator(np.random.SFC64([purpose, *key, self.plan.seed]))
+        return np.random.default_rng([purpose, *key, self.plan.seed])
 
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:
         found: T | None = self._recent.get(key)
@@ -115,7 +115,7 @@ class Draws:
                     self._recent.popitem(last=False)
         return found
 
-    def order(self, purpose: Purpose, key: int, piece: slice) -> Array:
-        """A random order for the replicates of one piece."""
-        name = (purpose, key, piece.start)
+    def arm_order(self, piece: slice) -> Array:
+        """A random order for one piece of an arm's replicates."""
+        name = (Purpose.ARM, piece.start)
         return self.shared(name, lambda: self.stream(*name).permutation(length(piece)))

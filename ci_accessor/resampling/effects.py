@@ -9,7 +9,6 @@ import numpy as np
 from ci_accessor.bounds import Bounds
 from ci_accessor.data.segments import Array
 from ci_accessor.resampling.by_sums import SumResampler
-from ci_accessor.resampling.draws import Purpose
 from ci_accessor.resampling.resampler import Resampler, Source
 from ci_accessor.statistics.normal import Estimate
 
@@ -23,7 +22,7 @@ class EffectSource(Source):
         self.estimate = arm.estimate / control.estimate if ratio else arm.estimate - control.estimate
 
     def _mixed(self, values: Array, piece: slice) -> Array:
-        return values if self.paired else values.take(self.draws.order(Purpose.ARM, 0, piece), axis=1)
+        return values if self.paired else values.take(self.draws.arm_order(piece), axis=1)
 
     def replicates(self, groups: Array, piece: slice) -> Array:
         arm, control = (
@@ -68,18 +67,14 @@ class EffectSource(Source):
         factor = 1 / self.control.estimate if self.ratio else np.ones(len(self.estimate))
         if self.paired:
             arm, control = self.arm.influence(), self.control.influence()
-            values = arm.values * arm.groups.spread(factor) + control.values * arm.groups.spread(
-                factor * self._slope()
-            )
+            values = arm.values * arm.groups.spread(factor) + control.values * arm.groups.spread(factor * self._slope())
             return replace(arm, values=values).spread_and_acceleration()
         (first, first_skew), (second, second_skew) = (
             each.spread_and_acceleration() for each in (self.arm, self.control)
         )
         first, second = first * factor, second * factor * self._slope()
         spread = np.hypot(first, second)
-        return spread, np.nan_to_num(
-            first_skew * (first / spread) ** 3 + second_skew * (second / spread) ** 3
-        )
+        return spread, np.nan_to_num(first_skew * (first / spread) ** 3 + second_skew * (second / spread) ** 3)
 
     def small_sample(self) -> tuple[Array, Array]:
         (arm_df, arm_short), (control_df, control_short) = (
@@ -93,9 +88,7 @@ class EffectSource(Source):
         return df, share * arm_short + (1 - share) * control_short
 
     def likeness(self) -> Array:
-        key: Array = (
-            self.arm.likeness() * (self.control.likeness().max(initial=0) + 1) + self.control.likeness()
-        )
+        key: Array = self.arm.likeness() * (self.control.likeness().max(initial=0) + 1) + self.control.likeness()
         return key
 
     def remark(self, bounds: Bounds) -> None:

@@ -54,7 +54,7 @@ def _together(n: Array, k: Array, first: Array, count: int) -> Array:
     """The chance of the pair (i, i), for `count` ranks from `first` on, along the last axis."""
     i = first + np.arange(-1, count)
     next_is_beyond = np.exp(_log_ends_at(n, k, i) + (n - k) * np.log1p(-np.minimum(i / n, 1)))
-    return np.maximum(np.diff(_at_most(n, k, i)) - next_is_beyond[..., 1:], 0)
+    return np.asarray(np.maximum(np.diff(_at_most(n, k, i)) - next_is_beyond[..., 1:], 0))
 
 
 class ExactQuantile:
@@ -93,9 +93,7 @@ class ExactQuantile:
                 chosen = unsettled[chunk]
                 cases, which = dense(case[chosen])
                 window = _Window(n[cases], k[cases], first[cases], last[cases], reach)
-                result[chosen], settled[chunk] = self._search(
-                    groups[chosen], window, which, share[case[chosen]]
-                )
+                result[chosen], settled[chunk] = self._search(groups[chosen], window, which, share[case[chosen]])
             unsettled = unsettled[~settled]
         return result[:count], result[count:]
 
@@ -148,9 +146,7 @@ class ExactQuantile:
         for groups, values, chances in self._atoms():
             centre = value[groups, None]
             rounding = 1e-15 * np.nan_to_num(np.abs(centre), posinf=0)
-            share[groups] = (
-                (values < centre - rounding) @ chances + (values <= centre + rounding) @ chances
-            ) / 2
+            share[groups] = ((values < centre - rounding) @ chances + (values <= centre + rounding) @ chances) / 2
         return share
 
 
@@ -168,6 +164,4 @@ class _Window:
         chances[:, reach + diagonal, diagonal] = _together(n[:, None], k[:, None], first[:, None], width)
         self.chances = np.ascontiguousarray(chances[:, pairs])
         self.below = _at_most(n, k + 1, first - 1)
-        self.outside = np.maximum(
-            _at_most(n, k, first + width - 1) - self.below - self.chances.sum(axis=1), 0
-        )
+        self.outside = np.maximum(_at_most(n, k, first + width - 1) - self.below - self.chances.sum(axis=1), 0)

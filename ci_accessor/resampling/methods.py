@@ -48,9 +48,7 @@ def bootstrap(source: Source, level: Level, method: str, link: Link, *, exact: b
     def ends(distribution: Distribution, groups: Array | slice) -> Ends:
         if family == "bca":
             return bca(distribution, estimate[groups], level, acceleration[groups])
-        return SIMPLE["percentile" if family == "studentized" else family](
-            distribution, estimate[groups], level
-        )
+        return SIMPLE["percentile" if family == "studentized" else family](distribution, estimate[groups], level)
 
     if exact:
         assert isinstance(source, OrderResampler)
@@ -58,9 +56,7 @@ def bootstrap(source: Source, level: Level, method: str, link: Link, *, exact: b
             estimate, *ends(ExactQuantile(source.ranks, *source.statistic.quantiles), slice(None)), method
         )
     else:
-        bounds = _simulate(
-            source, source.pivots if family == "studentized" else source.replicates, ends, method
-        )
+        bounds = _simulate(source, source.pivots if family == "studentized" else source.replicates, ends, method)
     if family == "studentized":
         _unpivot(bounds, source, level, limited=refinement == "limited")
     elif refinement == "expanded":
@@ -68,9 +64,7 @@ def bootstrap(source: Source, level: Level, method: str, link: Link, *, exact: b
     return bounds
 
 
-def _simulate(
-    source: Source, compute: Compute, ends: Callable[[Distribution, Array], Ends], method: str
-) -> Bounds:
+def _simulate(source: Source, compute: Compute, ends: Callable[[Distribution, Array], Ends], method: str) -> Bounds:
     bounds = Bounds.missing(source.estimate, method)
     defined = np.full(len(bounds), source.draws.resamples)
 
@@ -82,9 +76,7 @@ def _simulate(
     # Many replicates are many megabytes: then one group's are held at a time, and its pieces are shared out.
     each(run, source.tiles(), threads=source.threads and source.draws.resamples < 1_000_000)
     bounds.remark(defined < source.draws.resamples, "undefined on some resamples, which were left out")
-    return bounds.withhold(
-        defined < source.draws.resamples / 2, "undefined on most resamples; needs more rows"
-    )
+    return bounds.withhold(defined < source.draws.resamples / 2, "undefined on most resamples; needs more rows")
 
 
 def _unpivot(bounds: Bounds, source: Source, level: Level, *, limited: bool) -> None:

@@ -38,9 +38,7 @@ class Shifts:
         shifts = -(-length(piece) // vectors)
         counts = pool.counts(rng, vectors)
         # Neighbours in sorted data are alike, so without the shuffle neighbouring shifts would be too.
-        return cls(
-            rng.permutation(pool.size), np.concatenate([counts, counts[:, : shifts - 1]], axis=1), shifts
-        )
+        return cls(rng.permutation(pool.size), np.concatenate([counts, counts[:, : shifts - 1]], axis=1), shifts)
 
 
 def resampled_sums(terms: Array, draws: Draws, pool: Pool, piece: slice) -> Array:
@@ -58,16 +56,16 @@ def count_matrix(draws: Draws, pool: Pool, piece: slice) -> Array:
         counts = pool.counts(draws.stream(Purpose.COUNTS, *pool, piece.start), length(piece))
         return np.ascontiguousarray(counts.T, float)
 
-    return draws.shared((pool, piece.start), make)
+    return draws.shared((Purpose.COUNTS, pool, piece.start), make)
 
 
-def repeated_sums(terms: Array, repeats: Array, drawn: float, draws: Draws, piece: slice) -> Array:
+def repeated_sums(terms: Array, repeats: Array, draws: Draws, pool: Pool, piece: slice) -> Array:
     """Sums by (term, resample), for units that each stand for too many to write out."""
-    rng = draws.stream(Purpose.COUNTS, len(repeats), piece.start)
+    rng = draws.stream(Purpose.COUNTS, *pool, piece.start)
     sums = np.empty((len(terms), length(piece)))
     for chunk in split(length(piece), max(2**18 // len(repeats), 1)):
         check_in()
-        sums[:, chunk] = terms @ multinomial(rng, drawn, repeats, length(chunk)).T
+        sums[:, chunk] = terms @ multinomial(rng, pool.drawn, repeats, length(chunk)).T
     return sums
 
 

@@ -76,9 +76,7 @@ class Scheme:
         if self.blocks is not None:
             short = (self.blocks.effective_size < FEW_UNITS) | (self.blocks.n < 5 * self.blocks.length)
             bounds.remark(short, "the series is short beside its memory: it may cover too rarely")
-            bounds.withhold(
-                self.blocks.n < 2 * self.blocks.length, "needs at least 2 blocks; use a shorter block="
-            )
+            bounds.withhold(self.blocks.n < 2 * self.blocks.length, "needs at least 2 blocks; use a shorter block=")
         remark_on_design(bounds, self.units)
 
 
@@ -125,9 +123,7 @@ class GroupScheme:
     def counts(self, rng: np.random.Generator, resamples: int) -> Array:
         """How often each unit is drawn in each of some independent resamples."""
         if self.repeats is not None:
-            strata = [
-                multinomial(rng, pool.drawn, self.repeats[units], resamples) for pool, units in self.strata()
-            ]
+            strata = [multinomial(rng, pool.drawn, self.repeats[units], resamples) for pool, units in self.strata()]
             return np.concatenate(strata, axis=1)
         if len(self.pools) == 1 and self.block is None:
             return self.pools[0].counts(rng, resamples)

@@ -28,11 +28,7 @@ class Auc(RankStatistic):
     methods = ("delong-logit", "delong")
 
     def rules(self, roles: Collection[str], method: str) -> tuple[Rule, ...]:
-        return (
-            zero_or_one(
-                "labels", "Labels must be booleans, or 0 and 1; compare them with the positive class."
-            ),
-        )
+        return (zero_or_one("labels", "Labels must be booleans, or 0 and 1; compare them with the positive class."),)
 
     def prepare(self, values: Array, *partner: Array) -> Counted:
         ties, (labels,) = Ties(values), partner
@@ -73,9 +69,7 @@ class Auc(RankStatistic):
         if method == "delong":
             bounds = Bounds.around(auc, margin, method).clipped(*self.limits)
         else:
-            bounds = Bounds.around(special.logit(auc), margin / (auc * (1 - auc)), "delong-logit").mapped(
-                special.expit
-            )
+            bounds = Bounds.around(special.logit(auc), margin / (auc * (1 - auc)), "delong-logit").mapped(special.expit)
             bounds.estimate = auc
             bounds.lower[auc == 0], bounds.upper[auc == 1] = 0, 1
         self.caution(sample, bounds)
@@ -86,4 +80,4 @@ class Auc(RankStatistic):
 
 def _smaller_class(sample: Sample) -> Array:
     positives = sample.total(sample["labels"])
-    return np.minimum(positives, sample.n - positives)
+    return np.asarray(np.minimum(positives, sample.n - positives))

@@ -42,9 +42,7 @@ class Function(Statistic):
         except ValueError:  # Some built-in functions do not tell.
             parameters = {}
         self.batched = "axis" in parameters
-        self.weight_keyword = next(
-            (name for name in ("sample_weight", "weights") if name in parameters), None
-        )
+        self.weight_keyword = next((name for name in ("sample_weight", "weights") if name in parameters), None)
         if "weights" in roles and self.weight_keyword is None:
             raise TypeError(
                 f"weights= was given, but {self.name}() has no `weights` or `sample_weight` parameter to "
@@ -71,6 +69,9 @@ class Function(Statistic):
             )
         return result.reshape(shape)
 
+    def describe(self, error: Exception) -> str:
+        return f"{self.name} raised {type(error).__name__}: {error}"
+
     def columns(self, sample: Sample) -> list[Array]:
         return [sample[role] for role in (*self.roles, "weights") if role in sample]
 
@@ -85,5 +86,5 @@ class Function(Statistic):
                 try:
                     estimate[group] = self([column[rows].copy() for column in self.columns(sample)])
                 except DATA_ERRORS as error:
-                    failures[group] = f"{self.name} raised {type(error).__name__}: {error}"
+                    failures[group] = self.describe(error)
         return estimate, failures

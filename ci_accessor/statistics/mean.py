@@ -53,13 +53,9 @@ class Mean(SumStatistic):
 
     def check_method(self, method: str, roles: Collection[str]) -> None:
         if method == "z" and self.sigma is None:
-            raise ValueError(
-                "method='z' needs the population's standard deviation: give sigma=, or use method='t'."
-            )
+            raise ValueError("method='z' needs the population's standard deviation: give sigma=, or use method='t'.")
         if self.sigma is not None and method not in ("auto", "z"):
-            raise ValueError(
-                f"sigma={self.sigma:g} is only for method='z', not {method!r}. Leave out one of them."
-            )
+            raise ValueError(f"sigma={self.sigma:g} is only for method='z', not {method!r}. Leave out one of them.")
         if self.sigma is not None or method == "t":
             check_independent("t" if self.sigma is None else "z", roles, allowed=["population"])
 
@@ -132,6 +128,4 @@ class GeometricMean(SumStatistic):
             return Survey(sample).interval(logs, None, level, method).mapped(np.exp)
         moments = Moments.of(sample.with_columns(value=logs), _SPREAD)
         bounds = mean_estimate(moments).student(level, "t").mapped(np.exp)
-        return bounds.remark(
-            too_skewed(moments.shape, moments.n), "the logs are too skewed for t: use bootstrap()"
-        )
+        return bounds.remark(too_skewed(moments.shape, moments.n), "the logs are too skewed for t: use bootstrap()")

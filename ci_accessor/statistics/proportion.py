@@ -75,9 +75,7 @@ class Binomial:
         lower, upper = (np.where(census, p, end) for end in BINOMIAL[name](p, self.trials, level))
         bounds = Bounds.of(p, np.where(p == 0, 0, lower), np.where(p == 1, 1, upper), name).clipped(0, 1)
         if name == "wald":
-            bounds.remark(
-                np.minimum(p, 1 - p) * self.trials < 10, "under 10 of one outcome: use method='wilson'"
-            )
+            bounds.remark(np.minimum(p, 1 - p) * self.trials < 10, "under 10 of one outcome: use method='wilson'")
         return bounds.remark(census, "the whole population was measured")
 
 
@@ -93,9 +91,7 @@ class Proportion(SumStatistic):
 
     def rules(self, roles: Collection[str], method: str) -> tuple[Rule, ...]:
         if "trials" not in roles:
-            return (
-                zero_or_one("value", "A proportion needs booleans or 0 and 1; for counts, give trials=."),
-            )
+            return (zero_or_one("value", "A proportion needs booleans or 0 and 1; for counts, give trials=."),)
         return (
             whole_number("trials", "Trials must be whole numbers, not negative."),
             whole_number("value", "Successes must be whole numbers, not negative."),

@@ -73,9 +73,7 @@ class Ratio(SumStatistic):
         if method == "fieller":
             return estimate.fieller(level, method)
         noisy = estimate.doubt > 0.3
-        return estimate.student(level, "linearized").remark(
-            noisy, "the denominator is uncertain: use method='fieller'"
-        )
+        return estimate.student(level, "linearized").remark(noisy, "the denominator is uncertain: use method='fieller'")
 
     def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
         return Survey(sample).interval(sample["value"], sample["other"], level, method)
@@ -142,9 +140,7 @@ class Rate(SumStatistic):
         bounds = _poisson(rate, exposure / np.where(quasi, factor, 1), level, "exact")
         bounds.method[quasi] = "quasi-poisson"
         overdispersed = special.chdtrc(exposed - 1, dispersion * (exposed - 1)) < 0.01
-        return bounds.remark(
-            overdispersed & ~quasi, "rows vary more than Poisson counts: use method='quasi-poisson'"
-        )
+        return bounds.remark(overdispersed & ~quasi, "rows vary more than Poisson counts: use method='quasi-poisson'")
 
     def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
         survey = Survey(sample)

@@ -70,9 +70,7 @@ class CoefficientOfVariation(_OfPowers):
         d, _, spread = standardized(sample["value"], groups)
         size = groups.magnitude(sample["value"])
         formula = Formula(lambda m, n: np.sqrt(variance(m[0], m[1]) * (n / (n - 1))) / m[2])
-        return Terms(
-            [d, d * d, sample["value"] / groups.spread(size)], formula, np.zeros(len(sample)), spread / size
-        )
+        return Terms([d, d * d, sample["value"] / groups.spread(size)], formula, np.zeros(len(sample)), spread / size)
 
 
 @register("iqr")

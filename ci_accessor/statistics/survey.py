@@ -45,9 +45,7 @@ def remark_on_design(bounds: Bounds, units: Units, *, few: bool = True) -> Bound
         bounds.remark(units.count < FEW_UNITS, f"under {FEW_UNITS} clusters: it may cover too rarely")
     if "strata" in sample:
         lonely = units.groups.any(units.per_stratum == 1)
-        bounds.remark(
-            lonely, f"a stratum has under 2 {noun}, so its variance is unknown; merge it with another"
-        )
+        bounds.remark(lonely, f"a stratum has under 2 {noun}, so its variance is unknown; merge it with another")
     within = " in some stratum" if "strata" in sample else ""
     return bounds.withhold(units.degrees_of_freedom < 1, f"needs at least 2 {noun}{within}")
 
@@ -63,9 +61,7 @@ class Survey:
             population = self._population()
             self.unsampled = 1 - units.per_stratum / population
             if "strata" in sample and "weights" not in sample:
-                self.sample = sample.with_columns(
-                    weights=(population / units.per_stratum)[units.stratum_of_row]
-                )
+                self.sample = sample.with_columns(weights=(population / units.per_stratum)[units.stratum_of_row])
 
     def _population(self) -> Array:
         given, stratum, drawn = self.sample["population"], self.units.stratum_of_row, self.units.per_stratum
@@ -103,9 +99,7 @@ class Survey:
         sample, groups = self.sample, self.sample.groups
         terms = mean_terms(top, groups) if bottom is None else ratio_terms(top, bottom, groups)
         rows = [terms.rows[0], np.ones(len(top)) if bottom is None else terms.rows[1]]
-        tops, sizes = (
-            self.units.totals(row if sample.weights is None else row * sample.weights) for row in rows
-        )
+        tops, sizes = (self.units.totals(row if sample.weights is None else row * sample.weights) for row in rows)
         standard = self.units.group_sums(tops) / self.units.group_sums(sizes)
         return (
             terms.restore(standard),
@@ -136,7 +130,7 @@ class Survey:
         return deviations
 
     def interval(self, top: Array, bottom: Array | None, level: Level, method: str) -> Bounds:
-        method = survey_method(method, self.sample.columns)
+        method = survey_method(method, self.units.sample.columns)
         return self.remark(self.ratio(top, bottom, method).student(level, method), top, bottom)
 
     def remark(self, bounds: Bounds, top: Array, bottom: Array | None) -> Bounds:
@@ -169,7 +163,10 @@ class Survey:
             cap *= sample.average(exposure) / sample.average(exposure * sample.weights)
         varies = estimate.error > 1e-12 * value
         if "strata" in sample or "population" in sample:
-            plain = Survey(sample.without("strata", "population")).ratio(top, bottom, method)
+            unstratified = sample.without("strata", "population")
+            if "cluster" in sample and self.units.of_row is not None:  # Labels may recur across strata.
+                unstratified = unstratified.with_columns(cluster=self.units.of_row)
+            plain = Survey(unstratified).ratio(top, bottom, method)
             unsampled = self.units.groups.sum(self.unsampled * self.units.per_stratum) / self.units.count
             cap *= np.fmax(np.where(varies, (plain.error / estimate.error) ** 2, 1 / unsampled), 1)
         size = value * (1 - value if binomial else 1) / estimate.error**2

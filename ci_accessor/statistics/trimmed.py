@@ -46,8 +46,7 @@ class TrimmedMean(RankStatistic):
     def __post_init__(self) -> None:
         if not 0 <= number("trim", self.trim) < 0.5:
             raise ValueError(
-                f"trim={self.trim!r} must be at least 0 and under 0.5: it is the share cut from each tail, "
-                "such as 0.1."
+                f"trim={self.trim!r} must be at least 0 and under 0.5: it is the share cut from each tail, such as 0.1."
             )
 
     def prepare(self, values: Array, *partner: Array) -> Counted:

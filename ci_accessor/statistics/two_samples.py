@@ -9,9 +9,7 @@ from ci_accessor.data.segments import Array, power_of_two
 from ci_accessor.statistics.proportion import Binomial
 
 
-def mover(
-    arm: Bounds, control: Bounds, method: str, *, ratio: bool, correlation: Array | float = 0.0
-) -> Bounds:
+def mover(arm: Bounds, control: Bounds, method: str, *, ratio: bool, correlation: Array | float = 0.0) -> Bounds:
     """Recover each side's variance from the arms' own intervals (Zou and Donner, 2008).
 
     On Wilson's intervals this is Newcombe's. A ratio needs estimates that cannot be negative.
@@ -33,8 +31,7 @@ def mover(
         return np.where(is_open, np.inf if side > 0 else 0, root)
 
     estimate = arm.estimate / control.estimate if ratio else arm.estimate - control.estimate
-    bounds = Bounds.of(estimate, end(arm.lower, control.upper, -1), end(arm.upper, control.lower, 1), method)
-    return bounds
+    return Bounds.of(estimate, end(arm.lower, control.upper, -1), end(arm.upper, control.lower, 1), method)
 
 
 def paired_correlation(both: Array, first: Array, second: Array, n: Array) -> Array:
@@ -63,6 +60,4 @@ def miettinen_nurminen(arm: Binomial, control: Binomial, level: Level) -> Bounds
         too_low = np.where(gap == 0, z < 0, gap > z * np.sqrt(np.maximum(variance, 0)))
         middle += np.where(too_low, step, -step)
     lower, upper = np.where(np.isnan(total), np.nan, np.exp(middle))
-    return Bounds.of(
-        p1 / p2, np.where(p1 == 0, 0, lower), np.where(p2 == 0, np.inf, upper), "miettinen-nurminen"
-    )
+    return Bounds.of(p1 / p2, np.where(p1 == 0, 0, lower), np.where(p2 == 0, np.inf, upper), "miettinen-nurminen")

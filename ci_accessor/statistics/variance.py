@@ -61,9 +61,7 @@ class Std(SumStatistic):
     def terms(self, sample: Sample) -> Terms:
         deviations, _, scale = standardized(sample["value"], sample.groups)
         half = np.full(len(sample), self.power / 2)
-        return Terms(
-            [deviations, deviations**2], LOG_VARIANCE, self.power * np.log(scale), half, logarithmic=True
-        )
+        return Terms([deviations, deviations**2], LOG_VARIANCE, self.power * np.log(scale), half, logarithmic=True)
 
     def has_error(self, designed: bool) -> bool:
         return not designed
@@ -77,9 +75,7 @@ class Std(SumStatistic):
             assumed = (sample.n > 1) & (method == "auto")
             return bounds.remark(assumed, f"under {FEWEST_FOR_KURTOSIS} rows: assumes normal data")
 
-        small = (
-            sample.n < FEWEST_FOR_KURTOSIS if method == "auto" else np.full(len(sample), method != "bonett")
-        )
+        small = sample.n < FEWEST_FOR_KURTOSIS if method == "auto" else np.full(len(sample), method != "bonett")
         bounds = piecewise(sample, [(small, chi_square)], lambda sample: _bonett(sample, level))
         return bounds.mapped(lambda std: std**self.power)
 
@@ -101,18 +97,14 @@ def _remark_on_tails(bounds: Bounds, sample: Sample, deviations: Array) -> Bound
     skew, kurtosis = third_central(m) / second**1.5, fourth_central(m) / second**2
     long_tailed = is_skewed(skew, n) | (kurtosis > 3 + 3 * np.sqrt(24 / (n + 15)))
     doubtful = long_tailed & (n < 40 * (kurtosis - 1)) & bounds.unremarked()
-    return bounds.remark(
-        doubtful, 'long tails for its size: the upper bound may be too low; try bootstrap("iqr")'
-    )
+    return bounds.remark(doubtful, 'long tails for its size: the upper bound may be too low; try bootstrap("iqr")')
 
 
 def _chi_square(sample: Sample, level: Level) -> Bounds:
     n = sample.n
     spread = Moments.of(sample, Needs(("value",))).spread["value"]
     df, which = dense(n.astype(np.int64) - 1)
-    high, low = (
-        2 * inverse(df / 2, level.tail)[which] for inverse in (special.gammainccinv, special.gammaincinv)
-    )
+    high, low = (2 * inverse(df / 2, level.tail)[which] for inverse in (special.gammainccinv, special.gammaincinv))
     estimate, lower, upper = (spread * np.sqrt(n / divisor) for divisor in (n - 1, high, low))
     return Bounds.of(estimate, lower, upper, "chi-square")
 

@@ -93,9 +93,7 @@ def test_durations_give_durations(any_host, unit):
     assert row["n"] == 5
 
 
-@pytest.mark.parametrize(
-    "ask", [call.std(), call.median(0.8), call.trimmed_mean(0.2), call.bootstrap("mean")]
-)
+@pytest.mark.parametrize("ask", [call.std(), call.median(0.8), call.trimmed_mean(0.2), call.bootstrap("mean")])
 def test_statistics_with_the_unit_of_a_duration(host, ask):
     minutes = tuple(value / timedelta(minutes=1) for value in numbers(host.one({"x": durations()}, ask)))
     assert minutes == close(*numbers(host.one({"x": MINUTES}, ask)), abs=1e-6)
@@ -105,9 +103,7 @@ def test_an_open_bound_of_a_duration_is_missing(any_host):
     assert numbers(any_host.one({"x": durations()}, call.median())) == (timedelta(minutes=6), None, None)
 
 
-@pytest.mark.parametrize(
-    ("unit", "zone"), [("us", None), ("ns", None), ("ms", "UTC"), ("us", "Europe/Paris")]
-)
+@pytest.mark.parametrize(("unit", "zone"), [("us", None), ("ns", None), ("ms", "UTC"), ("us", "Europe/Paris")])
 def test_datetimes_give_datetimes_in_their_zone(any_host, unit, zone):
     start = START.replace(tzinfo=UTC) if zone else START
     times = [value and start + timedelta(minutes=value) for value in MINUTES]

@@ -81,9 +81,7 @@ def test_statistics_of_positive_values_stay_in_range(host, ask, high):
 
 
 @pytest.mark.quick
-@pytest.mark.parametrize(
-    "ask", [call.mean(), call.median(), call.bootstrap("mean"), call.bootstrap("median")]
-)
+@pytest.mark.parametrize("ask", [call.mean(), call.median(), call.bootstrap("mean"), call.bootstrap("median")])
 def test_a_constant_group_has_no_width_and_says_so(any_host, ask):
     constant, ordinary = any_host(stack(a=[7.0] * 6, b=ORDINARY), ask, by="g")
     assert numbers(constant) == (7, 7, 7)
@@ -161,9 +159,7 @@ def flights():
 
 
 @pytest.mark.quick
-@pytest.mark.parametrize(
-    "ask", [call.median(), call.bootstrap("median"), call.bootstrap("median", method="bca")]
-)
+@pytest.mark.parametrize("ask", [call.median(), call.bootstrap("median"), call.bootstrap("median", method="bca")])
 def test_every_group_of_tied_values_gets_bounds(host, ask):
     data = flights()
     rows = host(data, ask, by="g")

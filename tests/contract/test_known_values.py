@@ -140,9 +140,7 @@ def test_five_rows_give_nested_intervals_with_one_schema(host, ask):
     ],
 )
 def test_the_unused_side_is_the_end_of_the_range(host, column, ask, low, high):
-    less, greater = (
-        host.one(sample(60), ask.using(alternative=side), column=column) for side in ("less", "greater")
-    )
+    less, greater = (host.one(sample(60), ask.using(alternative=side), column=column) for side in ("less", "greater"))
     assert low == less["lower"] < less["estimate"] < less["upper"] < high
     assert low < greater["lower"] < greater["estimate"] < greater["upper"] == high
 
@@ -196,9 +194,7 @@ def test_overdispersed_rows_widen_the_default(host, ask, pooled):
     assert default["upper"] - default["lower"] > 3 * (narrow["upper"] - narrow["lower"])
 
 
-@pytest.mark.parametrize(
-    ("ask", "name", "number"), [(call.rate(), "exposure", 2.5), (call.proportion(), "trials", 20)]
-)
+@pytest.mark.parametrize(("ask", "name", "number"), [(call.rate(), "exposure", 2.5), (call.proportion(), "trials", 20)])
 def test_a_number_stands_for_a_constant_column(any_host, ask, name, number):
     data = {"x": [3, 0, 7, 2], "constant": [number] * 4}
     rows = any_host(data, ask.using(**{name: number}))

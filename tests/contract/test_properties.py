@@ -100,9 +100,7 @@ class TestEveryCall:
 
 
 @settings(few_examples, max_examples=15, phases=["generate"])
-@given(
-    rows=st.lists(st.tuples(st.sampled_from("ab"), st.none() | st.floats(width=16)), min_size=1, max_size=20)
-)
+@given(rows=st.lists(st.tuples(st.sampled_from("ab"), st.none() | st.floats(width=16)), min_size=1, max_size=20))
 def test_hosts_agree_on_arbitrary_floats(host, rows):
     keys, x = zip(*rows, strict=True)
     data = {"g": list(keys), "x": np.array(x, dtype=float)}

@@ -35,9 +35,7 @@ def test_categories_keep_their_values(host, categories):
 
 def test_shares_of_a_group_of_nulls(host):
     rows = host(stack(a=[None, None], b=["yes", "no"]), call.shares(), by="g")
-    assert [(row["g"], row["n"], row["estimate"]) for row in rows] == [("a", 0, None)] * 2 + [
-        ("b", 2, 0.5)
-    ] * 2
+    assert [(row["g"], row["n"], row["estimate"]) for row in rows] == [("a", 0, None)] * 2 + [("b", 2, 0.5)] * 2
     assert rows[0]["note"]
 
 

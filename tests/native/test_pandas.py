@@ -89,9 +89,7 @@ def test_a_series_companion_is_aligned_and_an_array_is_not():
     weights = pd.Series([1, 3, 1, 2, 100], index=list("edcbz"))
     aligned = x.ci.mean(weights=weights)
     assert (aligned.estimate, aligned.n) == close(np.average(VALUES[1:], weights=[2, 1, 3, 1]), 4)
-    assert x.ci.mean(weights=weights.to_numpy()).estimate == pytest.approx(
-        np.average(VALUES, weights=weights)
-    )
+    assert x.ci.mean(weights=weights.to_numpy()).estimate == pytest.approx(np.average(VALUES, weights=weights))
 
 
 def test_companions_on_duplicate_labels(frame):

@@ -112,9 +112,7 @@ def test_several_columns_follow_each_window(frame, window):
 def test_several_quantiles_of_each_bin(frame):
     bins = frame.resample("8h")
     result = bins.ci["x"].quantile([0.5, 0.99])
-    np.testing.assert_allclose(
-        result["estimate"], np.ravel([bins["x"].quantile(q) for q in (0.5, 0.99)], "F")
-    )
+    np.testing.assert_allclose(result["estimate"], np.ravel([bins["x"].quantile(q) for q in (0.5, 0.99)], "F"))
 
 
 @pytest.mark.parametrize("spike", [1e15, np.inf])
@@ -130,9 +128,7 @@ def test_a_weighted_window_is_not_taken_for_a_plain_one(frame):
         frame["x"].rolling(5, win_type="triang").ci.mean()
 
 
-@pytest.mark.parametrize(
-    ("ask", "n", "length"), [(call.mean(), 100_000, 20_000), (call.median(), 30_000, 2000)]
-)
+@pytest.mark.parametrize(("ask", "n", "length"), [(call.mean(), 100_000, 20_000), (call.median(), 30_000, 2000)])
 def test_memory_does_not_grow_as_rows_times_window_length(ask, n, length):
     x = pd.Series(sample(n)["x"])
     tracemalloc.start()

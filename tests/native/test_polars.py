@@ -57,9 +57,7 @@ def test_groups_keep_their_order_with_several_columns(polars, frame, ask):
         cs.string() | cs.boolean(),
         pl.col("g").cast(pl.Enum(list("zedcba"))),
         pl.struct("g", "flag"),
-        pl.when(pl.col("flag"))
-        .then(None)
-        .otherwise(pl.col("events").cast(float).sqrt() * 0 / pl.col("events")),
+        pl.when(pl.col("flag")).then(None).otherwise(pl.col("events").cast(float).sqrt() * 0 / pl.col("events")),
     ],
     ids=["arithmetic", "alias", "selector", "enum", "struct", "null, nan and zero"],
 )
@@ -93,7 +91,11 @@ def test_companions_that_are_not_names(polars, frame, kind):
     given = {"expression": pl.col("y") ** 2, "series": pl.Series(weights), "array": weights}[kind]
     for by in ((), "g"):
         expected = polars(DATA.append_column("w", pa.array(weights)), call.mean(weights="w"), by)
-        assert_same(polars(DATA, call.mean(weights=given), by), expected)
+        if by and kind != "expression" and isinstance(polars.start(DATA, call.mean()), pl.LazyFrame):
+            with pytest.raises(TypeError, match="with_columns"):  # A lazy group-by hides its frame.
+                polars.start(DATA, call.mean(weights=given), by)
+        else:
+            assert_same(polars(DATA, call.mean(weights=given), by), expected)
 
 
 def test_a_missing_bound_is_null(polars):

@@ -56,9 +56,7 @@ def test_several_columns_give_a_struct_each(collect, columns, ask):
 
 
 def test_it_composes_with_other_expressions(collect):
-    flagged = collect(
-        LAZY.select(x.filter("flag").log().ci.mean().struct.field("estimate", "lower", "upper"))
-    )
+    flagged = collect(LAZY.select(x.filter("flag").log().ci.mean().struct.field("estimate", "lower", "upper")))
     assert flagged.row(0) == close(*t_interval(np.log(DATA["x"][DATA["flag"]])))
     above = collect(LAZY.filter(x > x.ci.mean().struct.field("upper")))
     assert len(above) == np.sum(DATA["x"] > t_interval(DATA["x"])[2])
@@ -117,9 +115,7 @@ def test_replicates_are_a_list_of_structs(collect):
     assert [row["estimate"] for row in rows] == pytest.approx([row["estimate"] for row in table(DATA, ask)])
 
 
-@pytest.mark.parametrize(
-    ("ask", "word"), [(call.shares(), "shares"), (call.mean(adjust="bonferroni"), "adjust")]
-)
+@pytest.mark.parametrize(("ask", "word"), [(call.shares(), "shares"), (call.mean(adjust="bonferroni"), "adjust")])
 def test_calls_that_need_the_whole_table_are_refused(ask, word):
     with pytest.raises(REFUSAL, match=word):
         ask(x.ci)

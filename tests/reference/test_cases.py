@@ -14,9 +14,7 @@ CASES = json.loads((HERE / "cases.json").read_text())
 
 
 def cases(wanted):
-    return pytest.mark.parametrize(
-        "case", [case for case in CASES if wanted(case["call"])], ids=lambda c: c["id"]
-    )
+    return pytest.mark.parametrize("case", [case for case in CASES if wanted(case["call"])], ids=lambda c: c["id"])
 
 
 @cache
@@ -43,9 +41,7 @@ def data_of(case):
 
 def check(host, case):
     keywords = case["keywords"]
-    rows = host(
-        data_of(case), Call(case["call"], (), keywords), case.get("groups", ()), case.get("column", "x")
-    )
+    rows = host(data_of(case), Call(case["call"], (), keywords), case.get("groups", ()), case.get("column", "x"))
     if "arm" in case:
         rows = [row for row in rows if row[keywords["by"]] == case["arm"]]
     margins = [1e-12, *case.get("margins", [1e-12, 1e-12])]

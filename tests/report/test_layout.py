@@ -36,9 +36,7 @@ def test_replicates() -> None:
     assert not read_layout(table("replicate estimate lower upper")).is_replicates
 
 
-@pytest.mark.parametrize(
-    ("names", "absent"), [("salary", "'estimate', 'lower'"), ("estimate lower", "'upper'")]
-)
+@pytest.mark.parametrize(("names", "absent"), [("salary", "'estimate', 'lower'"), ("estimate lower", "'upper'")])
 def test_other_frames_are_refused(names: str, absent: str) -> None:
     with pytest.raises(ValueError, match=f"no column {absent}.*Compute intervals first"):
         read_layout(table(names))

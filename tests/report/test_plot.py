@@ -157,9 +157,7 @@ def test_one_time_is_a_group() -> None:
 def test_windows_over_row_numbers_are_lines() -> None:
     assert drawn(result({"index": range(30), "column": ["x"] * 30}, range(30))).get_xlabel() == "row"
     keys = {"t": [0, 0, 1, 1], "q": [0.1, 0.9] * 2}
-    assert (
-        drawn(result(keys, [nan, nan, 1, 2], note=["below min_periods"] * 2 + [None] * 2)).get_xlabel() == "t"
-    )
+    assert drawn(result(keys, [nan, nan, 1, 2], note=["below min_periods"] * 2 + [None] * 2)).get_xlabel() == "t"
 
 
 def test_replicates_mark_the_25th_and_975th_of_1000() -> None:

@@ -110,9 +110,7 @@ def test_unequal_clusters(clusters):
     cluster = np.repeat(range(clusters), sizes)
     x = rng.gamma(2, size=clusters)[cluster] + rng.normal(size=len(cluster))
     columns = np.bincount(cluster, x), sizes
-    pool = naive.resample(
-        naive.ratio, columns, draw=lambda rng, b: rng.integers(clusters, size=(b, clusters - 1))
-    )
+    pool = naive.resample(naive.ratio, columns, draw=lambda rng, b: rng.integers(clusters, size=(b, clusters - 1)))
     call = partial(ci(x).bootstrap, "mean", cluster=cluster)
     naive.assert_same_interval(call, "percentile", naive.ratio, columns, pool)
 

@@ -50,9 +50,7 @@ def test_naive_bounds_are_scipys(method):
 
 
 # Up to 40 rows are summed by a matrix product, more by FFT. 101 is prime.
-@pytest.mark.parametrize(
-    ("n", "method"), [(20, "percentile"), (20, "bca"), (101, "percentile"), (101, "bca")]
-)
+@pytest.mark.parametrize(("n", "method"), [(20, "percentile"), (20, "bca"), (101, "percentile"), (101, "bca")])
 @pytest.mark.parametrize("label", SUMS)
 def test_sums(label, n, method):
     check(*prepared(label, n), method)
@@ -132,7 +130,5 @@ def test_functions(function, companion, statistic, method):
 
 @pytest.mark.parametrize("statistic", ["mean", "std", "median", "gini", midhinge])
 def test_bounds_keep_to_the_seed(statistic):
-    bootstrap = partial(
-        ci(Problem.generate("mean", 101).x).bootstrap, statistic, method="normal", n_resamples=400
-    )
+    bootstrap = partial(ci(Problem.generate("mean", 101).x).bootstrap, statistic, method="normal", n_resamples=400)
     assert bootstrap(seed=1) == bootstrap(seed=1) != bootstrap(seed=2)

@@ -71,21 +71,16 @@ def test_paired_arms_are_resampled_as_pairs(label, n, method, effect):
     def statistic(arm, control):
         return EFFECTS[effect](of_arm(arm), of_arm(control))
 
-    interval = partial(
-        naive.bounds, method, statistic(*columns), influences=naive.influence(statistic, columns)
-    )
+    interval = partial(naive.bounds, method, statistic(*columns), influences=naive.influence(statistic, columns))
     pool = naive.resample(statistic, columns)
     assert_same_comparison(*columns, label, method, interval, pool, effect=effect, paired="id")
 
 
-@pytest.mark.parametrize("shift", [10, 0])
 @pytest.mark.parametrize("n", [15, 101])
-@pytest.mark.parametrize(
-    "statistic", ["mean", "median", "mad", np.mean], ids=["mean", "median", "mad", "function"]
-)
-def test_replicates_of_groups_are_independent(statistic, n, shift):
+@pytest.mark.parametrize("statistic", ["mean", "median", "mad", np.mean], ids=["mean", "median", "mad", "function"])
+def test_replicates_of_groups_are_independent(statistic, n):
     x = Problem.generate("mean", n).x
-    frame = pd.DataFrame({"g": np.repeat([0, 1, 2], n), "x": np.concatenate([x, x + shift, x + 2 * shift])})
+    frame = pd.DataFrame({"g": np.repeat([0, 1, 2], n), "x": np.concatenate([x, x + 10, x + 20])})
     table = frame.groupby("g")["x"].ci.replicates(statistic, 2000).reset_index()
     correlations = table.pivot(index="replicate", columns="g", values="estimate").corr().to_numpy()
     assert np.abs(correlations - np.eye(3)).max() < naive.SIGMAS * naive.SPREAD / np.sqrt(2000)

@@ -36,8 +36,6 @@ for name, call in calls.items():
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c():
     root = Path(__file__).parents[2]
-    done = subprocess.run(
-        [sys.executable, "-c", SCRIPT], cwd=root, capture_output=True, text=True, timeout=120
-    )
+    done = subprocess.run([sys.executable, "-c", SCRIPT], cwd=root, capture_output=True, text=True, timeout=120)
     assert done.stdout.splitlines() == ["function left []", "ranks left []", "groups left []"], done.stderr
     assert done.returncode == 0, done.stderr

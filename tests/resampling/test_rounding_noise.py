@@ -63,9 +63,7 @@ def test_default_bounds_with_an_outlier_are_ordered(x, statistic):
 def test_a_large_offset_costs_no_digits(label):
     x, y = (np.round(8 * column) for column in Problem.generate("corr", 101).columns)
     got = Problem(label, x + 1e12, y).replicates() - (1e12 if label == "mean" else 0)
-    naive.assert_same_distribution(
-        got, naive.resample(Problem(label, x).statistic, Problem(label, x, y).columns)
-    )
+    naive.assert_same_distribution(got, naive.resample(Problem(label, x).statistic, Problem(label, x, y).columns))
 
 
 @pytest.mark.parametrize("empty_rows_count", [True, False], ids=["x-over-0", "0-over-0"])

@@ -97,13 +97,13 @@ def test_equal_weights_give_the_usual_quantile(run, q):
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1e9])
-@pytest.mark.parametrize(
-    ("call", "column"), [("mean", "income"), ("median", "income"), ("proportion", "owner")]
-)
+@pytest.mark.parametrize(("call", "column"), [("mean", "income"), ("median", "income"), ("proportion", "owner")])
 def test_the_scale_of_weights_does_not_matter(run, call, column, scale):
     case = households(call, column, weights="w", cluster="village", strata="region")
     (got,) = run(case, weights=scale * load("households")["w"].to_numpy())
-    assert got == pytest.approx(run(case)[0], rel=1e-9)
+    (want,) = run(case)
+    for field in ("estimate", "lower", "upper", "n_effective"):
+        assert got[field] == pytest.approx(want[field], rel=1e-9)
 
 
 @pytest.mark.parametrize("method", ["linearized", "jackknife"])
