@@ -121,7 +121,9 @@ class Bootstrap:
         if not exact:
             self.check_resamples(level)
         source = self.resampler(sample, Draws(self.plan))
-        bounds = bootstrap(source, level, method, statistic.link, exact=exact)
+        bounds = bootstrap(source, level, method, statistic, statistic.link, exact=exact)
+        if method == statistic.bootstrap_default and not self.is_designed(sample.columns):
+            statistic.widen(bounds, source.scheme.sample, level)
         if method in REFINED:
             bounds.clipped(*statistic.limits)
         else:
@@ -143,9 +145,6 @@ def remark_on_textbook(bounds: Bounds, n: Array, limits: tuple[float, float], le
 def _bound_quantile(bounds: Bounds, quantile: Quantile, source: Resampler, level: Level, method: str) -> None:
     """No resample goes past the extreme values, though the population's quantile may."""
     ranks, n = source.scheme.sample.ranks(), source.scheme.effective_size
-    if method == "percentile-widened":
-        bounds.method.fill("percentile")
-        quantile.widen(bounds, ranks, level)
     remark_on_constant(bounds, ranks)
     allowance = min(OPEN_PAST * level.tail, (1 + level.tail) / 2)
     if method in REFINED:

@@ -179,8 +179,9 @@ class Effect:
             # The skews of two arms cancel in so far as their sizes and spreads are alike.
             total = arm.minus(control, bounds.estimate if self.ratio else 1.0).error
             second = control.error * (bounds.estimate if self.ratio else 1.0)
+            pooled = sum(np.nan_to_num(side.shape) * side.n for side in moments) / sum(side.n for side in moments)
             skew = sum(
-                np.nan_to_num(side.shape) / np.sqrt(side.n) * (error / total) ** 3
+                pooled / np.sqrt(side.n) * (error / total) ** 3
                 for side, error in zip(moments, (arm.error, -second), strict=True)
             )
             n = np.minimum(*(side.n for side in moments))
@@ -234,7 +235,7 @@ class Effect:
         procedure.check_resamples(level)
         arm, control = (procedure.resampler(side, draws, paired=self.paired) for side in arms)
         source = EffectSource(arm, control, ratio=self.ratio, paired=self.paired)
-        bounds = bootstrap(source, level, method, LOG if self.limits[0] == 0 else IDENTITY)
+        bounds = bootstrap(source, level, method, self.statistic, LOG if self.limits[0] == 0 else IDENTITY)
         if method in REFINED or self.method == "auto":
             bounds.clipped(*self.limits)
         else:

@@ -12,16 +12,12 @@ from ci_accessor.resampling.by_ranks import OrderResampler
 from ci_accessor.resampling.distribution import SIMPLE, Distribution, Ends, Replicates, bca
 from ci_accessor.resampling.exact import ExactQuantile
 from ci_accessor.resampling.resampler import Source
-from ci_accessor.statistics.base import Link
+from ci_accessor.statistics.base import Link, Statistic
 from ci_accessor.threads import each
 
 TEXTBOOK = ("percentile", "basic", "normal", "bca", "studentized")
 REFINED = ("studentized-limited", "percentile-widened", "percentile-expanded", "bca-expanded")
 METHODS = TEXTBOOK + REFINED
-
-# A pivot's quantile is held within this many times Student's, since resamples with almost no variance
-# would otherwise set the bound.
-PIVOT_LIMIT = 2.0
 
 Compute = Callable[[Array, slice], Array]
 
@@ -39,7 +35,7 @@ def all_replicates(source: Source, compute: Compute, groups: Array) -> Array:
     return values
 
 
-def bootstrap(source: Source, level: Level, method: str, link: Link, *, exact: bool = False) -> Bounds:
+def bootstrap(source: Source, level: Level, method: str, statistic: Statistic, link: Link, *, exact: bool = False) -> Bounds:
     """With `exact`, the source is a single quantile whose distribution is computed, not simulated."""
     family, _, refinement = method.partition("-")
     estimate = source.estimate
@@ -58,9 +54,9 @@ def bootstrap(source: Source, level: Level, method: str, link: Link, *, exact: b
     else:
         bounds = _simulate(source, source.pivots if family == "studentized" else source.replicates, ends, method)
     if family == "studentized":
-        _unpivot(bounds, source, level, limited=refinement == "limited")
+        _unpivot(bounds, source, level, statistic.pivot_range if refinement else None)
     elif refinement == "expanded":
-        _expand(bounds, source, level, link)
+        _expand(bounds, source, level, link, statistic.units_per_degree)
     return bounds
 
 
@@ -79,20 +75,21 @@ def _simulate(source: Source, compute: Compute, ends: Callable[[Distribution, Ar
     return bounds.withhold(defined < source.draws.resamples / 2, "undefined on most resamples; needs more rows")
 
 
-def _unpivot(bounds: Bounds, source: Source, level: Level, *, limited: bool) -> None:
+def _unpivot(bounds: Bounds, source: Source, level: Level, limits: tuple[float, float] | None) -> None:
     low, high = bounds.lower, bounds.upper
-    if limited:
-        limit = PIVOT_LIMIT * np.maximum(level.t(source.small_sample()[0]), 1) * source.pivot_unit
-        low, high = np.clip(low, -limit, limit), np.clip(high, -limit, limit)
+    if limits is not None:
+        t = level.t(source.small_sample()[0])
+        least, most = np.where(t > 0, limits[0] * t, 2 * t - 1), limits[1] * np.maximum(t, 1)
+        low, high = (side * np.clip(side * end, least * source.pivot_unit, most * source.pivot_unit) for side, end in ((-1, low), (1, high)))
     bounds.lower, bounds.upper = source.unpivot(high), source.unpivot(low)
     is_open = (np.isinf(bounds.lower) & level.lower) | (np.isinf(bounds.upper) & level.upper)
-    bounds.remark(is_open & (not limited), "too many resamples have no variance; leave method at 'auto'")
+    bounds.remark(is_open & (limits is None), "too many resamples have no variance; leave method at 'auto'")
 
 
-def _expand(bounds: Bounds, source: Source, level: Level, link: Link) -> None:
+def _expand(bounds: Bounds, source: Source, level: Level, link: Link, units_per_degree: int) -> None:
     """Stretch the interval as Student's t stretches a z interval whose variance is biased low."""
     df, shortfall = source.small_sample()
-    stretch = level.inflation(df) * np.sqrt(shortfall)
+    stretch = level.inflation(np.maximum(df / units_per_degree, np.minimum(df, 4))) * np.sqrt(shortfall)
     centre = link.forward(bounds.estimate)
 
     def stretched(end: Array) -> Array:

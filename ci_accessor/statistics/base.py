@@ -62,7 +62,13 @@ class Statistic(ABC):
 
     methods: ClassVar[tuple[str, ...]] = ()  # Its closed forms.
     designs: ClassVar[frozenset[str]] = frozenset({"counts"})  # The keywords that they take.
+
     bootstrap_default: ClassVar = "bca-expanded"
+    # "studentized-limited" holds each pivot quantile within these multiples of Student's. Resamples with
+    # almost no variance would otherwise set the far bound, and a skewed sample overstates the near one.
+    pivot_range: ClassVar = (0.9, 2.0)
+    # The "expanded" methods widen as Student's t does, with a degree of freedom for this many units.
+    units_per_degree: ClassVar = 1
 
     thread_safe: ClassVar = True
 
@@ -100,6 +106,9 @@ class Statistic(ABC):
     def prefers_closed_form(self, sample: Sample) -> Array:
         """The groups where the default bootstrap would cover worse than the default closed form."""
         return np.zeros(len(sample), bool)
+
+    def widen(self, bounds: Bounds, sample: Sample, level: Level) -> None:  # noqa: B027
+        """Move the default bootstrap's bounds outwards where they are known to miss, for independent rows."""
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:  # noqa: B027
         """Add a note to the groups whose bootstrap should not be trusted."""

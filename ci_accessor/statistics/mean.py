@@ -16,7 +16,7 @@ from ci_accessor.data.rules import Rule, zero_or_one
 from ci_accessor.data.sample import SURVEY_ROLES, Sample
 from ci_accessor.data.segments import Array
 from ci_accessor.statistics.base import LOG, Unit, register
-from ci_accessor.statistics.normal import Estimate, too_skewed
+from ci_accessor.statistics.normal import Estimate, is_skewed, too_skewed
 from ci_accessor.statistics.sums import SumStatistic, Terms, mean_terms
 from ci_accessor.statistics.survey import SURVEY_DESIGNS, SURVEY_METHODS, Survey, check_independent
 
@@ -81,6 +81,12 @@ class Mean(SumStatistic):
     def prefers_closed_form(self, sample: Sample) -> Array:
         binary = self.is_proportion(sample, "auto")
         return (sample.n < FEWEST_TO_STUDENTIZE) | (False if binary is None else binary)
+
+    def caution(self, sample: Sample, bounds: Bounds) -> None:
+        # With k equal values apart from all the others, the squared skew is about n / k.
+        skew, n = Moments.of(sample, _SPREAD).shape, sample.n
+        if np.count_nonzero(dominated := n < 4 * skew * skew):
+            bounds.remark(dominated & is_skewed(skew, n), "a few rows dominate the mean: it may cover too rarely")
 
     def needs(self, roles: Collection[str], method: str) -> Needs | None:
         if method not in ("auto", "t", "z", "wilson") or not SURVEY_ROLES.isdisjoint(roles):

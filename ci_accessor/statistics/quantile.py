@@ -53,15 +53,16 @@ class Quantile(OrderStatistic):
         bounds = Bounds.of(self.of_ranks(ranks), ranks.at(low), ranks.at(ranks.n + 1 - from_top), "order")
         return self.open_short_sides(remark_on_constant(bounds, ranks), ranks.n, level, level.tail)
 
-    def widen(self, bounds: Bounds, ranks: Ranks, level: Level) -> None:
-        """Move a bootstrap bound outwards where the binomial law shows that it misses too often."""
+    def widen(self, bounds: Bounds, sample: Sample, level: Level) -> None:
+        """The binomial law shows when a bound misses too often, whatever the distribution."""
+        ranks = sample.ranks()
         sizes, which = dense(ranks.n.astype(np.int64))
         allowance = min(WIDEN_PAST * level.tail, (1 + level.tail) / 2)
         low, from_top = (fractional_lower_rank(sizes, q, allowance)[which] for q in (self.q, 1 - self.q))
         lower, upper = ranks.interpolate(low), ranks.interpolate(ranks.n + 1 - from_top)
         moved = (level.lower & (lower < bounds.lower)) | (level.upper & (upper > bounds.upper))
         bounds.lower, bounds.upper = np.minimum(bounds.lower, lower), np.maximum(bounds.upper, upper)
-        bounds.method[moved] = "percentile-widened"
+        bounds.method[~moved] = "percentile"
 
     def short_sides(self, n: Array, allowance: float) -> tuple[Array, Array]:
         """Where even the minimum, and the maximum, would miss more than `allowance` of the time."""

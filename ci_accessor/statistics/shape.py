@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import inf
+from typing import ClassVar
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from ci_accessor.statistics.sums import (
     third_central,
     variance,
 )
-from ci_accessor.statistics.variance import Std
+from ci_accessor.statistics.variance import remark_on_tails
 
 
 class _OfPowers(SumStatistic):
@@ -30,13 +31,16 @@ class _OfPowers(SumStatistic):
 
     unit = Unit.SHAPE
     undefined = "the statistic needs values that vary"
+    rows_per_kurtosis: ClassVar = 1000
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:
-        Std().caution(sample, bounds)
+        remark_on_tails(bounds, sample, self.rows_per_kurtosis)
 
 
 @register("skew")
 class Skew(_OfPowers):
+    units_per_degree = 10
+
     def terms(self, sample: Sample) -> Terms:
         def finish(m: Sequence[Array], n: Array) -> Array:
             second = variance(m[0], m[1])
@@ -49,6 +53,7 @@ class Skew(_OfPowers):
 @register("kurtosis")
 class Kurtosis(_OfPowers):
     limits = (-2.0, inf)
+    units_per_degree = 15
 
     def terms(self, sample: Sample) -> Terms:
         def finish(m: Sequence[Array], n: Array) -> Array:
@@ -64,6 +69,8 @@ class Kurtosis(_OfPowers):
 class CoefficientOfVariation(_OfPowers):
     unit = Unit.RELATIVE
     undefined = "the mean is zero"
+    units_per_degree = 2
+    rows_per_kurtosis = 40
 
     def terms(self, sample: Sample) -> Terms:
         groups = sample.groups
@@ -133,4 +140,4 @@ class Gini(RankStatistic):
         return gini
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:
-        Std().caution(sample, bounds)
+        remark_on_tails(bounds, sample)

@@ -57,6 +57,7 @@ class Std(SumStatistic):
     unit = Unit.DISTANCE
     methods = ("bonett", "chi-square")
     bootstrap_default = "studentized-limited"
+    pivot_range = (0.0, 1.75)
 
     def terms(self, sample: Sample) -> Terms:
         deviations, _, scale = standardized(sample["value"], sample.groups)
@@ -76,11 +77,16 @@ class Std(SumStatistic):
             return bounds.remark(assumed, f"under {FEWEST_FOR_KURTOSIS} rows: assumes normal data")
 
         small = sample.n < FEWEST_FOR_KURTOSIS if method == "auto" else np.full(len(sample), method != "bonett")
-        bounds = piecewise(sample, [(small, chi_square)], lambda sample: _bonett(sample, level))
+        bounds = piecewise(sample, [(small, chi_square)], lambda s: remark_on_tails(_bonett(s, level), s))
         return bounds.mapped(lambda std: std**self.power)
 
+    def widen(self, bounds: Bounds, sample: Sample, level: Level) -> None:
+        """A small sample's resamples are too light-tailed, which Bonett's interval allows for."""
+        bonett = _bonett(sample, level).mapped(lambda std: std**self.power)
+        bounds.lower, bounds.upper = np.fmin(bounds.lower, bonett.lower), np.fmax(bounds.upper, bonett.upper)
+
     def caution(self, sample: Sample, bounds: Bounds) -> None:
-        _remark_on_tails(bounds, sample, standardized(sample["value"], sample.groups)[0])
+        remark_on_tails(bounds, sample)
 
 
 @register("var")
@@ -89,15 +95,16 @@ class Var(Std):
     unit = Unit.REFUSED
 
 
-def _remark_on_tails(bounds: Bounds, sample: Sample, deviations: Array) -> Bounds:
-    """With long tails, the variance rests on rows that a sample of this size often lacks."""
+def remark_on_tails(bounds: Bounds, sample: Sample, rows_per_kurtosis: float = 40) -> Bounds:
+    """With long tails, higher moments rest on rows that a sample of this size often lacks."""
+    deviations = standardized(sample["value"], sample.groups)[0]
     squares, n = deviations * deviations, sample.n
     m = [sample.average(power) for power in (deviations, squares, squares * deviations, squares * squares)]
     second = variance(m[0], m[1])
     skew, kurtosis = third_central(m) / second**1.5, fourth_central(m) / second**2
     long_tailed = is_skewed(skew, n) | (kurtosis > 3 + 3 * np.sqrt(24 / (n + 15)))
-    doubtful = long_tailed & (n < 40 * (kurtosis - 1)) & bounds.unremarked()
-    return bounds.remark(doubtful, 'long tails for its size: the upper bound may be too low; try bootstrap("iqr")')
+    doubtful = long_tailed & (n < rows_per_kurtosis * (kurtosis - 1)) & bounds.unremarked()
+    return bounds.remark(doubtful, 'long tails for its size: it may cover too rarely; "iqr" is more robust')
 
 
 def _chi_square(sample: Sample, level: Level) -> Bounds:
@@ -123,7 +130,7 @@ def _bonett(sample: Sample, level: Level) -> Bounds:
     std, adjustment = scale * np.sqrt(second * n / (n - 1)), n / (n - z)
     margin = z * adjustment * _spread_of_log(kurtosis, n) / np.sqrt(n - 1)
     lower, upper = (std * np.sqrt(adjustment * np.exp(side * margin)) for side in (-1, 1))
-    bounds = _remark_on_tails(Bounds.of(std, lower, upper, "bonett"), sample, deviations)
+    bounds = Bounds.of(std, lower, upper, "bonett")
     hopeless = ((n <= z) | np.isinf(np.exp(margin))) & np.isfinite(std)
     bounds.lower[hopeless], bounds.upper[hopeless] = 0, inf
     bounds.remark(hopeless, "too few rows for this confidence")
