@@ -142,13 +142,13 @@ def evaluate(
     groups: Groups,
     *,
     complete: bool = True,
+    shared_by: int = 1,
 ) -> Result:
-    """The job on each column. `complete` says that these are all the groups, not one share of them."""
+    """The job on each column. Unless `complete`, these are some of the groups, and `shared_by` counts for all."""
     analysis, shared = job.analysis, read(job, companions)
     if complete:
         analysis.check_labels(shared.labels)
-    shared_by = 1
-    if job.adjust:
+    if job.adjust and complete:
         counts = (shared.with_column("value", column).map(groups, analysis.intervals_in) for column in columns)
         shared_by = sum(count for batch in counts for _, count in batch)
 
@@ -171,6 +171,11 @@ def evaluate_moments(job: Job, schema: ResultSchema, columns: Sequence[Moments])
     """The job on moments that a host has aggregated itself, as `job.needs` describes."""
     shared_by = sum(map(job.analysis.intervals_in, columns)) if job.adjust else 1
     return _in_order([_to_arrow(job.analysis.rows(moments, shared_by), schema) for moments in columns], schema)
+
+
+def assemble(schema: ResultSchema, columns: Sequence[Rows]) -> Result:
+    """One table from the rows that an analysis gave for each column."""
+    return _in_order([_to_arrow(rows, schema) for rows in columns], schema)
 
 
 @np.errstate(all="ignore")
