@@ -65,6 +65,8 @@ def value_title(chart: Chart, rows: Rows) -> str:
     title = ", ".join(chart.labels[key][rows[0]] for key in chart.shared_measures(rows))
     if effect := chart.effect(rows):
         title = f"{effect} {'of' if effect == 'ratio' else 'in'} {title}" if title else effect
+    elif title and chart.layout.is_shares:
+        title = f"share by {title}"
     return (title or "estimate") + (f" ({chart.unit.name})" if chart.unit.name else "")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 _VALUES = ("estimate", "lower", "upper")
-_OPTIONAL = ("confidence", "note", "effect")
+_OPTIONAL = ("n", "confidence", "note", "effect")
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,10 @@ class Layout:
     @property
     def is_replicates(self) -> bool:
         return "lower" not in self.fields
+
+    @property
+    def is_shares(self) -> bool:
+        return self.keys[-2:] == [self.inner_key("column"), self.inner_key("value")]
 
     def inner_key(self, name: str) -> str | None:
         """The column of a key that the library adds, such as `statistic`, if the table has it."""
@@ -55,6 +59,9 @@ def read_layout(table: pa.Table) -> Layout:
     keys = names[:start]
     is_replicates = list(fields) == ["estimate"] and _find("replicate", keys)
     if len(fields) < len(_VALUES) and not is_replicates:
+        for column in table.schema:
+            if pa.types.is_struct(column.type) and column.type.get_field_index("estimate") >= 0:
+                raise ValueError(f"The intervals are packed in a struct. Call .unnest({column.name!r}) first.")
         absent = ", ".join(repr(field) for field in _VALUES if field not in fields)
         raise ValueError(
             f"This is not a table of intervals: it has no column {absent}. "

@@ -1,5 +1,6 @@
 """Intervals over time: a line with a band, in a colour for each other key."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,15 @@ def _is_window(chart: Chart, key: str) -> bool:
         return False
     if any("min_periods" in note for note in chart.notes if note):
         return True
-    return len(set(chart.labels[key])) > (12 if ROW_NUMBER.fullmatch(key) else MOST_TICKS)
+    looks_rolled = ROW_NUMBER.fullmatch(key) or _fills_up(chart.layout.optional("n"))
+    return len(set(chart.labels[key])) > (12 if looks_rolled else MOST_TICKS)
+
+
+def _fills_up(sizes: list[int | None]) -> bool:
+    """Rolling windows gain a row at a time until they are full, and then most stay full."""
+    counts = Counter(size for size in sizes if size)
+    full = max(counts, default=0)
+    return full > 2 and len(counts) == full and counts[full] > len(sizes) / 2
 
 
 def draw(chart: Chart, key: str, ax: Axes | None) -> Axes:
@@ -96,7 +105,8 @@ def _draw_series(ax: Axes, chart: Chart, rows: Rows, times: Floats, ends: tuple[
     dots = np.isfinite(estimate) if len(x) <= 40 else _alone(estimate)
     ax.plot(x, estimate, color=color, linewidth=1.5, marker="o", markersize=3.5, markevery=dots.tolist())
     if noted := [row for row in rows if chart.notes[row]]:
-        ax.plot(times[noted], chart.estimate[noted], "o", color=color, markerfacecolor="white", markersize=5)
+        size = 5 if len(x) <= 100 else 2.5  # Crowded marks would hide the line.
+        ax.plot(times[noted], chart.estimate[noted], "o", color=color, markerfacecolor="white", markersize=size)
 
 
 def _alone(values: Floats) -> Any:

@@ -20,7 +20,7 @@ def plot_table(table: pa.Table, ax: Axes | None = None) -> Axes:
         import_module("matplotlib")
     except ImportError as error:
         raise ImportError(
-            "plot() needs matplotlib, which comes with the extra 'plot': pip install 'ci-accessor[plot]'"
+            "plot() needs matplotlib, which comes with the extra 'plot': pip install matplotlib"
         ) from error
     from matplotlib.axes import Axes
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime, time, timedelta
 from typing import Any
 
 import pyarrow as pa
@@ -107,6 +107,8 @@ def _datetimes(values: Sequence[datetime | None], spec: str) -> tuple[list[str],
     if not spec:
         width = (max(known) - min(known)).total_seconds() or (0 if known[0].microsecond else 10)
         spec = next(pattern for pattern, least in _CLOCKS.items() if width >= least)
+        if all(value.time() == time() for value in known):
+            spec = "%Y-%m-%d"
         zone = str(known[0].tzinfo or "")
     elif not re.search("%.", spec):
         raise ValueError(f"{spec!r} is not a format for datetimes. Try '%Y-%m-%d' or '%H:%M'.")

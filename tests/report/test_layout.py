@@ -45,3 +45,8 @@ def test_other_frames_are_refused(names: str, absent: str) -> None:
 def test_text_is_not_parsed() -> None:
     with pytest.raises(ValueError, match="'estimate' holds string"):
         read_layout(pa.table({"estimate": ["1"], "lower": [0], "upper": [2]}))
+
+
+def test_a_struct_of_intervals_points_to_unnest() -> None:
+    with pytest.raises(ValueError, match=r"unnest\('pay'\)"):
+        read_layout(pa.table({"dept": ["a"], "pay": [{"estimate": 2.0, "lower": 1.0, "upper": 3.0}]}))

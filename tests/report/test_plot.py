@@ -160,6 +160,18 @@ def test_windows_over_row_numbers_are_lines() -> None:
     assert drawn(result(keys, [nan, nan, 1, 2], note=["below min_periods"] * 2 + [None] * 2)).get_xlabel() == "t"
 
 
+def test_windows_that_fill_up_are_lines_whatever_their_key_is_called() -> None:
+    keys = {"step": range(30)}
+    assert drawn(result(keys, range(30), n=np.arange(1, 31).clip(max=7))).get_xlabel() == "step"
+    for sizes in ([7] * 30, range(1, 31)):
+        assert len(drawn(result(keys, range(30), n=sizes)).get_yticklabels()) == 30
+
+
+def test_the_axis_of_shares_says_so() -> None:
+    assert drawn(result({"column": ["party"] * 2, "value": ["a", "b"]}, [1, 2])).get_xlabel() == "share by party"
+    assert drawn(result({"value": ["a", "b"], "column": ["pay"] * 2}, [1, 2])).get_xlabel() == "pay"
+
+
 def test_replicates_mark_the_25th_and_975th_of_1000() -> None:
     ax = drawn(pa.table({"replicate": range(1001), "estimate": [nan, *range(1000, 0, -1)]}))
     assert [line.get_xdata()[0] for line in ax.lines] == [25, 975]
@@ -189,5 +201,5 @@ def test_ax_must_be_one_axes() -> None:
 
 def test_without_matplotlib(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(ImportError, match=r"ci-accessor\[plot\]"):
+    with pytest.raises(ImportError, match="extra .plot.: pip install matplotlib"):
         plot_table(result({}, [1]))

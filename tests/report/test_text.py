@@ -89,3 +89,8 @@ def test_nanoseconds_survive() -> None:
 def test_replicates_are_refused() -> None:
     with pytest.raises(ValueError, match="bootstrap"):
         format_table(pa.table({"replicate": [0], "estimate": [1.0]}))
+
+
+def test_whole_days_show_no_clock() -> None:
+    days = (datetime(2024, 3, day) for day in (9, 6, 13))
+    assert format_interval(*days) == "2024-03-09 [2024-03-06, 2024-03-13]"
