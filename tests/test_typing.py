@@ -1,0 +1,20 @@
+"""mypy and pyright both infer the result types that tests/typing asserts."""
+
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+OPTIONS = {"mypy": ["--strict", "--follow-imports=silent"], "pyright": ["--pythonpath", sys.executable]}
+
+
+@pytest.mark.parametrize("checker", OPTIONS)
+def test_result_types(checker):
+    if not find_spec(checker):
+        pytest.skip("checking types needs the extra `lint`")
+    command = [sys.executable, "-m", checker, *OPTIONS[checker], "tests/typing/result_types.py"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
