@@ -22,9 +22,8 @@ from ci_accessor.procedures.bootstrap import MOST_REPEATS
 from ci_accessor.resampling.draws import split
 from ci_accessor.threads import each
 
-ROWS_IN_A_BATCH = 2**18
+ROWS_IN_A_BATCH = 2**17
 MOST_WINDOW_ROWS = 20_000_000_000  # The rows of all windows together, where each must be gathered.
-_ROWS_FOR_MOMENTS = 2**16
 
 T = TypeVar("T")
 
@@ -87,10 +86,10 @@ class Inputs:
                     kept_before = np.append(0, keep.cumsum())
                     starts, stops = kept_before[starts], kept_before[stops]
                 return sliding_moments(rows.filter(keep), starts, stops, needs)
-        if groups.sizes.sum() <= 2 * _ROWS_FOR_MOMENTS:
+        if groups.sizes.sum() <= 2 * ROWS_IN_A_BATCH:
             return Moments.of(self.sample(groups), needs)
-        pieces, parts = groups.cut(_ROWS_FOR_MOMENTS)
-        work = batches(pieces.sizes, _ROWS_FOR_MOMENTS)
+        pieces, parts = groups.cut(ROWS_IN_A_BATCH)
+        work = batches(pieces.sizes, ROWS_IN_A_BATCH)
         moments = Moments.combine(each(lambda some: Moments.of(self.sample(pieces[some]), needs), work))
         return moments if len(pieces) == len(groups) else moments.merge(parts)
 
@@ -109,7 +108,7 @@ class Inputs:
     def _batches(self, groups: Groups) -> list[Array]:
         job, order = self.job, np.arange(len(groups))
         if job.needs is not None:  # Sliding windows read a batch's span once, so it must outweigh one window.
-            most = max(_ROWS_FOR_MOMENTS, int(groups.sizes.max()) // 4)
+            most = max(ROWS_IN_A_BATCH, int(groups.sizes.max()) // 4)
             return [order[some] for some in split(len(groups), most)]
         if (rows := groups.sizes.sum()) > MOST_WINDOW_ROWS:
             raise ValueError(

@@ -30,17 +30,29 @@ class Groups:
         return cls(sizes.cumsum() - sizes, sizes)
 
     @classmethod
-    def of_codes(cls, codes: Array, count: int) -> Groups:
-        """Groups from each row's group number; -1 is in no group."""
+    def of_codes(cls, codes: Array, count: int, first: int = 0) -> Groups:
+        """Groups from each row's group number, counted from `first`. The number before that is no group."""
         from scipy.sparse import csc_array
 
         index = np.int32 if max(len(codes), count) < 2**31 - 1 else np.int64
-        shifted = np.add(codes, 1, dtype=index, casting="unsafe")
+        shifted = np.subtract(codes, first - 1, out=np.empty(len(codes), index), casting="unsafe")
         # Converting a sparse matrix from columns to rows is a stable counting sort.
         entries: Any = (np.ones(len(codes), np.int8), shifted, np.arange(len(codes) + 1, dtype=index))
         by_group = csc_array(entries, shape=(count + 1, len(codes))).tocsr()
         offsets = by_group.indptr[1:].astype(np.intp)
         return cls(offsets[:-1], np.diff(offsets), by_group.indices)
+
+    @classmethod
+    def of_integers(cls, keys: Array) -> tuple[Groups, Array] | None:
+        """Groups and their ascending keys, if these lie close enough together to need no hashing."""
+        if not len(keys) or keys.dtype not in (np.int32, np.int64):
+            return None
+        first, last = int(keys.min()), int(keys.max())
+        if last - first > len(keys) or first == np.iinfo(keys.dtype).min:
+            return None
+        groups = cls.of_codes(keys, last - first + 1, first)
+        present = groups.sizes.nonzero()[0]
+        return groups[present], (present + first).astype(keys.dtype)
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -58,8 +70,10 @@ class Groups:
         else:
             rows = ranges(self.starts, self.sizes)
         if self.order is not None:
-            rows = self.order[rows].astype(np.intp, copy=False)
-        return {role: values[rows] for role, values in columns.items()}, segments
+            rows = self.order[rows]
+        if isinstance(rows, slice):
+            return {role: values[rows] for role, values in columns.items()}, segments
+        return {role: values.take(rows, mode="wrap") for role, values in columns.items()}, segments
 
     def span(self) -> Groups:
         """One group from the first row that any of these holds to the last."""

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,11 @@ from ci_accessor.data.segments import Array, Segments
 # A function of the columns and of `where(condition, a, b)`. It uses operators alone, so that it serves
 # NumPy arrays and the expressions of any engine alike.
 Term: TypeAlias = Callable[[Mapping[str, Any], Callable[[Any, Any, Any], Any]], Any]
+
+
+class Total(Protocol):
+    def __call__(self, values: Array, times: Array | None = None, /) -> Array:
+        """Each group's sum of `values`, or of `values * times`."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,7 @@ class Moments:
     @staticmethod
     def of(sample: Sample, needs: Needs) -> Moments:
         moments = _two_passes(sample, needs, {})
-        if any(_near_float_limits(moments.mean[role], moments.spread[role]) for role in needs.spreads):
+        if any(_near_float_limits(sample, role, moments) for role in needs.spreads):
             return _two_passes(sample, needs, {role: sample.groups.magnitude(sample[role]) for role in needs.spreads})
         return moments
 
@@ -76,13 +81,12 @@ class Moments:
         needs: Needs,
         n: Array,
         centres: Mapping[str, Array],
-        total: Callable[[Array], Array],
+        total: Total,
         columns: Mapping[str, Array],
         deviations: Mapping[str, Array],
     ) -> Moments:
         """From `total`, which sums a row term in each group, and deviations from centres near the means."""
         mean = {name: total(term(columns, np.where)) / n for name, term in needs.terms.items()}
-        flag = {name: total(term(columns, np.where)) > 0 for name, term in needs.flags.items()}
         spread, drift, shape = {}, {}, n
         for role, deviation in deviations.items():
             power = deviation * deviation
@@ -91,13 +95,12 @@ class Moments:
             variance[variance <= 1e-13 * square] = 0
             mean[role], spread[role] = centres[role] + drift[role], np.sqrt(variance)
             if len(deviations) == 1:
-                power *= deviation
-                third = total(power) / n - drift[role] * (square + 2 * variance)
+                third = total(power, deviation) / n - drift[role] * (square + 2 * variance)
                 shape = third / (variance * spread[role])
         if len(deviations) == 2:
             x, y = deviations
-            shape = (total(deviations[x] * deviations[y]) / n - drift[x] * drift[y]) / (spread[x] * spread[y])
-        return Moments(n, mean, spread, shape, flag)
+            shape = (total(deviations[x], deviations[y]) / n - drift[x] * drift[y]) / (spread[x] * spread[y])
+        return Moments(n, mean, spread, shape, {})
 
     def merge(self, parts: Segments) -> Moments:
         """The moments of groups whose parts are consecutive here (Chan, Golub and LeVeque; Pebay)."""
@@ -135,14 +138,15 @@ def _two_passes(sample: Sample, needs: Needs, scales: Mapping[str, Array]) -> Mo
         centres[role] = sample.total(values) / sample.n
         deviations[role] = values - sample.groups.spread(centres[role])
     moments = Moments.from_sums(needs, sample.n, centres, sample.total, sample.columns, deviations)
-    moments.kind = sample.kind
+    moments.kind, moments.flag = sample.kind, {name: sample.raises(flag) for name, flag in needs.flags.items()}
     for role, scale in scales.items():
         moments.mean[role] = scale * np.where(np.isinf(centres[role]), centres[role], moments.mean[role])
         moments.spread[role] *= scale
     return moments
 
 
-def _near_float_limits(mean: Array, spread: Array) -> bool:
+def _near_float_limits(sample: Sample, role: str, moments: Moments) -> bool:
     """Whether powers of the deviations may have overflowed or vanished in some group."""
-    size = np.abs(mean) + spread
-    return bool(np.count_nonzero((size > 1e-80) & (size < 1e80)) < len(size))
+    size = np.abs(moments.mean[role]) + moments.spread[role]
+    safe = (size > 1e-80) & (size < 1e80)
+    return bool(np.count_nonzero(safe) < len(safe) and (~safe & sample.groups.any(sample[role] != 0)).any())

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ci_accessor.data.columns import Kind
+from ci_accessor.data.lazy import lazy
 from ci_accessor.data.ranks import Ranks
 from ci_accessor.data.segments import Array, Segments, ranges, stretches
+from ci_accessor.data.sorting import order_rows, sort_near, sort_rows
 
 SURVEY_ROLES = frozenset({"weights", "cluster", "strata", "population"})
 
@@ -54,15 +57,17 @@ class Sample:
     def surveyed(self) -> bool:
         return not SURVEY_ROLES.isdisjoint(self.columns)
 
-    def total(self, values: Array) -> Array:
-        """Each group's sum, as if its rows were repeated by `counts`."""
-        return self.groups.sum(values * self["counts"] if "counts" in self else values)
+    def total(self, values: Array, times: Array | None = None) -> Array:
+        """Each group's sum of `values`, or of `values * times`, as if its rows were repeated by `counts`."""
+        if "counts" in self.columns:
+            times = self["counts"] if times is None else times * self["counts"]
+        return self.groups.sum(values) if times is None else self.groups.dot(values, times)
 
-    @cached_property
+    @lazy
     def n(self) -> Array:
         return self.groups.sum(self["counts"]) if "counts" in self else self.groups.sizes.astype(float)
 
-    @cached_property
+    @lazy
     def weights(self) -> Array | None:
         """Sampling weights, scaled to average 1 in each group."""
         if "weights" not in self:
@@ -71,7 +76,7 @@ class Sample:
         scaled: Array = weights * self.groups.spread(self.n / self.total(weights))
         return scaled
 
-    @cached_property
+    @lazy
     def mass(self) -> Array | None:
         """How many rows each row stands for, or None if all stand for one."""
         if self.weights is None:
@@ -79,13 +84,22 @@ class Sample:
         return self.weights * self["counts"] if "counts" in self else self.weights
 
     def average(self, values: Array) -> Array:
-        mean: Array = self.groups.sum(values if self.mass is None else values * self.mass) / self.n
+        mean: Array = (self.groups.sum(values) if self.mass is None else self.groups.dot(values, self.mass)) / self.n
         return mean
 
-    @cached_property
+    @lazy
     def effective_size(self) -> Array:
         """Kish's: the number of equally weighted rows that would be as precise."""
         return self.n if self.weights is None else self.n / self.average(self.weights)
+
+    def raises(self, flag: Callable[[Mapping[str, Array], Any], Array]) -> Array:
+        """The groups in which some row raises the flag. Most often their first rows settle it."""
+        groups = self.groups
+        if np.count_nonzero(groups.sizes) == len(groups):
+            raised = flag({role: values[groups.starts] for role, values in self.columns.items()}, np.where)
+            if np.count_nonzero(raised) == len(raised):
+                return raised
+        return groups.any(flag(self.columns, np.where))
 
     def with_columns(self, **columns: Array) -> Sample:
         return replace(self, columns=self.columns | columns, is_sorted=False)
@@ -126,31 +140,32 @@ class Sample:
         """With each group in one order, whatever the order its rows came in."""
         return self if self.is_sorted else self._sorted
 
-    @cached_property
+    @lazy
     def _sorted(self) -> Sample:
-        value = self["value"]
-        others = [self[role] for role in sorted(self.columns) if role != "value"]
-        result = np.empty(len(value), np.intp if others else value.dtype)
-        for members, (matrix,) in self.matrices(value):
-            starts, size = self.groups.starts[members], matrix.shape[1]
-            if others:
-                matrix = _order(matrix, others, starts) + starts[:, None]
-            else:
-                matrix.sort()
-            stretches(result, size)[starts] = matrix
-        if others:
-            return self.take_rows(result, self.groups, is_sorted=True)
-        return replace(self, columns={"value": result}, is_sorted=True)
+        if len(self.columns) == 1:
+            return replace(self, columns={"value": self._arranged(sort_rows)}, is_sorted=True)
+        order = np.empty(len(self["value"]), np.intp)
+        others = (self[role] for role in sorted(self.columns) if role != "value")
+        for members, (matrix, *tie_breakers) in self.matrices(self["value"], *others):
+            starts = self.groups.starts[members]
+            stretches(order, matrix.shape[1])[starts] = order_rows(matrix, tie_breakers) + starts[:, None]
+        return self.take_rows(order, self.groups, is_sorted=True)
 
-    def ranks(self) -> Ranks:
+    def _arranged(self, arrange: Callable[[Array], None]) -> Array:
+        """A copy of the values, with each group's arranged in place as a row of a matrix."""
+        values = self["value"].copy()
+        for size, members in self.groups.by_size():
+            rows, starts = stretches(values, size), self.groups.starts[members]
+            if starts[-1] - starts[0] == size * (len(starts) - 1):
+                arrange(rows[starts[0] : starts[-1] + 1 : size])
+            else:
+                arrange(matrix := rows[starts])
+                rows[starts] = matrix
+        return values
+
+    def ranks(self, near: float | None = None) -> Ranks:
+        """With `near`, they need only be right around that quantile."""
+        if near is not None and len(self.columns) == 1 and not self.is_sorted:
+            return Ranks.of_segments(self._arranged(partial(sort_near, q=near)), None, self.groups, self.n)
         ordered = self.sorted()
         return Ranks.of_segments(ordered["value"], ordered.mass, self.groups, self.n)
-
-
-def _order(matrix: Array, tie_breakers: list[Array], starts: Array) -> Array:
-    ordered = np.sort(matrix)
-    if not (ordered[:, 1:] == ordered[:, :-1]).any():
-        return matrix.argsort()
-    keys = [stretches(values, matrix.shape[1])[starts] for values in tie_breakers]
-    order: Array = np.lexsort([*reversed(keys), matrix])
-    return order

@@ -33,6 +33,11 @@ class Segments:
     def sum(self, values: Array) -> Array:
         return self._reduce(np.add, values)
 
+    def dot(self, values: Array, others: Array) -> Array:
+        if len(self.sizes) == 1 and values.dtype == others.dtype == float:
+            return np.vecdot(values[None], others)  # type: ignore[no-any-return]
+        return self.sum(values * others)
+
     def max(self, values: Array) -> Array:
         return self._reduce(np.maximum, values)
 
@@ -41,6 +46,8 @@ class Segments:
 
     def _reduce(self, operation: np.ufunc, values: Array) -> Array:
         """One value for each run, and zero for an empty one."""
+        if len(self.sizes) == 1 and len(values):
+            return operation.reduce(values, keepdims=True)  # type: ignore[no-any-return]
         if np.count_nonzero(self.sizes) == len(self.sizes):
             return operation.reduceat(values, self.starts)
         filled = self.sizes > 0

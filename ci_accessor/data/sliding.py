@@ -54,10 +54,12 @@ def _from_pivots(columns: Mapping[str, Array], starts: Array, stops: Array, leve
     near = {role: values.take(pivots[:, None] + steps, mode="clip") for role, values in columns.items()}
     left_ends, right_ends = which * len(steps) + left - 1, which * len(steps) + reach + right - 1
 
-    def total(term: Array | float) -> Array:
-        running: Array = term * near["counts"] if "counts" in near else np.array(term, float)
+    def total(term: Array, times: Array | None = None) -> Array:
+        running: Array = term.astype(np.int32 if term.dtype == bool else float) if times is None else term * times
+        if "counts" in near:
+            running = running * near["counts"]
         for side in (running[:, :reach], running[:, reach:]):
-            side.cumsum(axis=1, out=side)
+            side.cumsum(axis=1, dtype=side.dtype, out=side)
         sums: Array = running.take(left_ends) + running.take(right_ends)
         return sums
 
@@ -66,5 +68,7 @@ def _from_pivots(columns: Mapping[str, Array], starts: Array, stops: Array, leve
         centre = median_of_three(*(columns[role][pivots + step] for step in (-1, 0, 1)))
         centre[np.isinf(centre)] = 0
         centres[role], deviations[role] = centre[which], near[role] - centre[:, None]
-    n = total(1.0) if "counts" in near else (stops - starts).astype(float)
-    return Moments.from_sums(needs, n, centres, total, near, deviations)
+    n = total(np.ones_like(near["counts"])) if "counts" in near else (stops - starts).astype(float)
+    moments = Moments.from_sums(needs, n, centres, total, near, deviations)
+    moments.flag = {name: total(flag(near, np.where)) > 0 for name, flag in needs.flags.items()}
+    return moments

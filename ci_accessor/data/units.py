@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from ci_accessor.data.lazy import lazy
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array, Segments, dense, stable_order
 
@@ -53,16 +53,16 @@ class Units:
     def group_sums(self, values: Array) -> Array:
         return self.groups.sum(self.stratum_sums(values))
 
-    @cached_property
+    @lazy
     def by_group(self) -> Segments:
         """Runs of units, one for each group."""
         return Segments(self.groups.sum(self.strata.sizes))
 
-    @cached_property
+    @lazy
     def stratum_of_row(self) -> Array:
         return self.strata.owner() if self.of_row is None else self.strata.owner()[self.of_row]
 
-    @cached_property
+    @lazy
     def per_stratum(self) -> Array:
         return self.strata.sizes.astype(float) if self.repeats is None else self.strata.sum(self.repeats)
 

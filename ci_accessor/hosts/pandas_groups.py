@@ -72,6 +72,10 @@ def groups_of(obj: Any) -> tuple[Groups, pd.Index[Any]]:
 
 def _groups(obj: Any) -> tuple[Groups, pd.Index[Any]]:
     grouper = obj._grouper
+    if obj.sort and not hasattr(grouper, "bins") and len(grouper.groupings) == 1:
+        vector = grouper.groupings[0].grouping_vector
+        if isinstance(vector, np.ndarray) and (found := Groups.of_integers(vector)):
+            return found[0], pd.Index(found[1], name=grouper.names[0])
     codes = grouper.ids if hasattr(type(grouper), "ids") else grouper.group_info[0]
     keys = grouper.result_index
     if len(codes) != len(obj.obj):

@@ -83,9 +83,8 @@ class FrameHost(Host):
         labels = result_names(schema, list(grouping.keys), _by_name(request), column=True)
         table = _Table(job, schema, list(grouping.keys), labels, [(each.name, each.type) for each in values], types)
         inputs = [each.expr for each in (*values, *companions.values())]
-        if grouping.reads_rows(can_aggregate(job)):
-            keys, columns, groups = grouping.rows(inputs)
-            return table.of_flat(keys, columns, groups)
+        if (rows := grouping.rows(inputs)) is not None:
+            return table.of_flat(*rows)
         if not can_aggregate(job):
             return grouping.aggregate([expr.implode() for expr in inputs], table.of_lists, table.empty)
         floats = {role: each.expr.cast(pl.Float64) for role, each in companions.items()}

@@ -9,16 +9,16 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
-from polars.dataframe.group_by import DynamicGroupBy, GroupBy, RollingGroupBy
+from polars.dataframe.group_by import GroupBy
 from polars.lazyframe.group_by import LazyGroupBy
 
 from ci_accessor.data.columns import Column
 from ci_accessor.data.groups import Groups
+from ci_accessor.data.lazy import lazy
 from ci_accessor.hosts.arrays import to_column
 from ci_accessor.hosts.base import check_length
 from ci_accessor.hosts.polars_columns import named
@@ -66,13 +66,13 @@ class Grouping:
             query = self._on(obj.df.head(1)).agg(expressions).lazy()
         return query
 
-    @cached_property
+    @lazy
     def keys(self) -> pl.Schema:
         if self._is_frame:
             return pl.Schema()
         return pl.Schema(list(self._query(_numbered([pl.len()])).collect_schema().items())[:-1])
 
-    @cached_property
+    @lazy
     def columns(self) -> dict[str, pl.DataType]:
         """Those that are not keys."""
         if self._is_lazy and not self._is_frame:
@@ -109,31 +109,53 @@ class Grouping:
         check_length(role, len(series), len(frame))
         return Grouping(self._on(frame.with_columns(series.alias(name)))), name
 
-    def reads_rows(self, can_aggregate: bool) -> bool:
-        """Whether `rows` is the way to go: it copies nothing, where lists would copy a row for each window."""
-        return isinstance(self.obj, pl.DataFrame | DynamicGroupBy | RollingGroupBy)
+    def rows(self, expressions: Sequence[pl.Expr]) -> tuple[pl.DataFrame, list[Column], Groups] | None:
+        """The keys, the expressions as whole columns, and the groups' places in them; if these can be had.
 
-    def rows(self, expressions: Sequence[pl.Expr]) -> tuple[pl.DataFrame, list[Column], Groups]:
-        """The keys, the expressions as whole columns, and the groups' places in them."""
-        obj = self.obj
-        frame = obj if self._is_frame else obj.df
-        # With the frame's own columns beside them, constants get a value for each row.
-        columns = [
-            to_column(series)
-            for series in frame.with_columns(_numbered(expressions)).get_columns()[-len(expressions) :]
-        ]
+        This copies nothing, where lists would copy each row once for every window that holds it.
+        """
+        if self._is_lazy:
+            return None
+        frame = self.obj if self._is_frame else self.obj.df
+        are_columns = all(expr.meta.is_column() for expr in expressions)
         if self._is_frame:
-            return pl.DataFrame(), columns, Groups.whole(len(frame))
-        numbered = frame.with_columns(pl.int_range(pl.len()).alias(_ROW))
+            found = pl.DataFrame(), Groups.whole(len(frame))
+        elif not isinstance(self.obj, GroupBy):
+            found = self._windows()
+        elif are_columns and (numbered := self._integer_groups()):  # Other expressions may depend on their group.
+            found = numbered
+        else:
+            return None
+        if are_columns:
+            series = [frame[expr.meta.output_name()] for expr in expressions]
+        else:  # Beside the frame's own columns, constants get a value for each row.
+            series = frame.with_columns(_numbered(expressions)).get_columns()[-len(expressions) :]
+        return found[0], [to_column(each) for each in series], found[1]
+
+    def _integer_groups(self) -> tuple[pl.DataFrame, Groups] | None:
+        obj = self.obj
+        is_plain = len(self.keys) == 1 and list(self.keys) == [each for each in obj.by if isinstance(each, str)]
+        if not is_plain or obj.maintain_order or obj.predicates:
+            return None
+        key = obj.df[obj.by[0]]
+        found = (
+            Groups.of_integers(key.to_numpy())
+            if key.dtype.is_signed_integer() and key.dtype != pl.Int128 and not key.has_nulls()
+            else None
+        )
+        return found and (pl.DataFrame({key.name: found[1]}), found[0])
+
+    def _windows(self) -> tuple[pl.DataFrame, Groups]:
+        numbered = self.obj.df.with_columns(pl.int_range(pl.len()).alias(_ROW))
         windows = self._on(numbered).agg(_numbered([pl.col(_ROW).first(), pl.len()]))
         starts, sizes = (series.fill_null(0).to_numpy().astype(np.intp) for series in windows.get_columns()[-2:])
-        if obj.group_by is None or not len(frame):
-            return windows, columns, Groups(starts, sizes)
+        if self.obj.group_by is None or not len(numbered):
+            return windows, Groups(starts, sizes)
         # A window's rows are consecutive among those of its own group.
-        order = numbered.group_by(obj.group_by).agg(_ROW)[_ROW].explode(empty_as_null=False).to_numpy()
+        order = numbered.group_by(self.obj.group_by).agg(_ROW)[_ROW].explode(empty_as_null=False).to_numpy()
         position = np.empty_like(order)
         position[order] = np.arange(len(order))
-        return windows, columns, Groups(position[starts], sizes, order)
+        return windows, Groups(position[starts], sizes, order)
 
     def aggregate(
         self,

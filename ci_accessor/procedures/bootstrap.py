@@ -73,10 +73,10 @@ class Bootstrap:
         statistic, roles = self.statistic, sample.columns
         rescale = not self.resolved(roles).startswith("studentized")
         in_order = paired or self.plan.block is not None
-        if not in_order and not (isinstance(statistic, SumStatistic) and "cluster" in sample):
-            sample = sample.sorted()
         if isinstance(statistic, OrderStatistic) and statistic.quantiles and not in_order and not sample.surveyed:
             return OrderResampler(statistic, Scheme(sample, draws))
+        if not in_order and not (isinstance(statistic, SumStatistic) and "cluster" in sample):
+            sample = sample.sorted()
         scheme = Scheme(self._written_out(sample) if "counts" in sample else sample, draws, rescale=rescale)
         if isinstance(statistic, SumStatistic):
             return SumResampler(statistic, scheme)
@@ -144,7 +144,10 @@ def remark_on_textbook(bounds: Bounds, n: Array, limits: tuple[float, float], le
 
 def _bound_quantile(bounds: Bounds, quantile: Quantile, source: Resampler, level: Level, method: str) -> None:
     """No resample goes past the extreme values, though the population's quantile may."""
-    ranks, n = source.scheme.sample.ranks(), source.scheme.effective_size
+    n = source.scheme.effective_size
+    ranks = source.ranks if isinstance(source, OrderResampler) else source.scheme.sample.ranks()
+    if method == "percentile-widened":
+        quantile.widen_by_ranks(bounds, ranks, level)
     remark_on_constant(bounds, ranks)
     allowance = min(OPEN_PAST * level.tail, (1 + level.tail) / 2)
     if method in REFINED:

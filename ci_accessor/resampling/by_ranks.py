@@ -22,7 +22,8 @@ class OrderResampler(Resampler):
     def __init__(self, statistic: OrderStatistic, scheme: Scheme) -> None:
         super().__init__(scheme)
         self.statistic = statistic
-        self.ranks = scheme.sample.ranks()
+        # Resamples of another size spread over other ranks.
+        self.ranks = scheme.sample.ranks() if self.draws.plan.size else statistic.ranks(scheme.sample)
         self.estimate = statistic.of_ranks(self.ranks)
 
     def _ranks_read(self, n: Array) -> Array:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
+from ci_accessor.data.lazy import lazy
 from ci_accessor.data.segments import Array, stretches
 from ci_accessor.resampling.blocks import block_sums
 from ci_accessor.resampling.draws import Pool, length
@@ -46,11 +46,11 @@ class SumResampler(Resampler):
         tiles = super().tiles()
         return tiles if self.finite.all() else [kept for tile in tiles if len(kept := tile[self.finite[tile]])]
 
-    @cached_property
+    @lazy
     def _plain(self) -> Array:
         return np.stack(self.rows)
 
-    @cached_property
+    @lazy
     def _extended(self) -> Array:
         assert self.formula.extend is not None
         return np.stack([*self.rows, *self.formula.extend(self.rows)])
@@ -64,28 +64,29 @@ class SumResampler(Resampler):
         spread = self._spread(means, n)
         distance = self.formula.finish(means, n)
         distance -= self.standard[groups, None]
-        distance /= spread
-        return distance
+        return np.asarray(
+            np.multiply(np.divide(distance, spread, out=spread), np.abs(distance, out=distance), out=spread)
+        )
 
     def replicates_and_errors(self, groups: Array, piece: slice) -> tuple[Array, Array]:
         means, n = self._means(groups, piece, errors=True), self.n[groups, None]
         values = self.terms.restore(self.formula.finish(means, n), groups[:, None])
         return values, self._error(self._spread(means, n), values, groups[:, None])
 
-    @property
+    @lazy
     def error(self) -> Array:
         return self._error(self._own_spread, self.estimate, slice(None))
 
     def _error(self, spread: Array, value: Array, groups: Array | slice) -> Array:
-        error: Array = spread * (self.terms.scale[groups] * self.pivot_unit[groups])
+        error: Array = np.sqrt(spread) * (self.terms.scale[groups] * self.pivot_unit[groups])
         return error * value if self.terms.logarithmic else error
 
-    @cached_property
+    @lazy
     def pivot_unit(self) -> Array:
         return np.asarray(1 / np.sqrt(self.drawn - 1))
 
     def unpivot(self, pivot: Array) -> Array:
-        spread = self._own_spread
+        spread = np.sqrt(self._own_spread)
         pivot = np.where(np.abs(pivot) > _NO_VARIANCE_PIVOT, pivot * np.inf, pivot)
         constant = (spread < 1 / _NO_VARIANCE_PIVOT) | np.isneginf(self.standard)
         return self.terms.restore(np.where(constant, self.standard, self.standard - pivot * spread))
@@ -94,7 +95,7 @@ class SumResampler(Resampler):
         assert self.formula.spread is not None
         return self.formula.spread(means, n)
 
-    @cached_property
+    @lazy
     def _own_spread(self) -> Array:
         """The sample's own: from the resample that draws every unit equally."""
         units = self.scheme.units

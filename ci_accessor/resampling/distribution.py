@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import ceil
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy import special
 
 from ci_accessor.bounds import Level
 from ci_accessor.data.segments import Array, power_of_two
+from ci_accessor.data.sorting import select
 
 Ends = tuple[Array, Array]
 
@@ -27,42 +27,29 @@ class Distribution(Protocol):
 
 
 class Replicates:
-    """A group in each row of `values`, which get reordered. NaN, an undefined replicate, is left out."""
+    """A group in each row of `values`. NaN, an undefined replicate, is left out."""
 
     def __init__(self, values: Array) -> None:
         self.values = values
         self.defined = np.full(len(values), values.shape[1])
-        self._sorted = False
-
-    def _sort(self) -> Array:
-        if not self._sorted:
-            self.values.sort()
-            if np.isnan(self.values[:, -1]).any():
-                self.defined = (self.values == self.values).sum(axis=1)
-            self._sorted = True
-        return self.values
+        self._is_whole = not np.isnan(values.max())
+        if not self._is_whole:
+            self.defined = (values == values).sum(axis=1)
+            values.sort()
 
     def quantiles(self, low: Array | float, high: Array | float) -> Ends:
-        values, count = self.values, self.values.shape[1]
-        if isinstance(low, float) and isinstance(high, float) and not self._sorted:
-            first, last = (max(ceil(round(count * share, 9)), 1) - 1 for share in (low, high))
-            if first < last:  # Two selections take half the time of a sort.
-                values.partition(last)
-                values[:, :last].partition(first)
-                if not np.isnan(values[:, last:].max()):
-                    return values[:, first].copy(), values[:, last].copy()
-        return self._at(low), self._at(high)
-
-    def _at(self, share: Array | float) -> Array:
-        values = self._sort()
-        rank = np.ceil(np.round(self.defined * share, 9))
-        found = values[np.arange(len(values)), np.fmax(rank - 1, 0).astype(np.intp)]
-        return np.where(np.isnan(rank), np.nan, found)
+        shares = np.empty((2, len(self.values)))
+        shares[0], shares[1] = low, high
+        positions = np.fmax(np.ceil((self.defined * shares).round(9)) - 1, 0).astype(np.intp)
+        if self._is_whole:
+            lower, upper = select(self.values, *positions)
+        else:
+            lower, upper = self.values[np.arange(len(self.values)), positions]
+        return (lower, upper) if isinstance(low, float) else (lower + 0 * low, upper + 0 * high)  # Keeps a NaN.
 
     def std(self) -> Array:
-        values = self._sort()
-        deviations = values - self._at(0.5)[:, None]
-        deviations[np.isnan(values)] = 0
+        deviations = self.values - self.values[:, :1]
+        deviations[np.isnan(self.values)] = 0
         scale = power_of_two(np.abs(deviations).max(axis=1))
         deviations /= scale[:, None]
         squares = np.vecdot(deviations, deviations) - deviations.sum(axis=1) ** 2 / self.defined
@@ -71,8 +58,8 @@ class Replicates:
 
     def share_below(self, value: Array) -> Array:
         # Sums taken in another order tie only to within rounding.
-        spread = np.nan_to_num(self._at(0.9) - self._at(0.1), posinf=0)
-        rounding = 1e-9 * spread + 1e-15 * np.nan_to_num(np.abs(value), posinf=0)
+        typical = np.sort(np.abs(self.values[:, :: self.values.shape[1] // 64 + 1] - value[:, None]))
+        rounding = np.nan_to_num(1e-9 * typical[:, typical.shape[1] // 2] + 1e-15 * np.abs(value), posinf=0)
         below = (self.values < (value - rounding)[:, None]).sum(axis=1)
         through = (self.values <= (value + rounding)[:, None]).sum(axis=1)
         return np.asarray(np.clip((below + through) / 2, 0.5, self.defined - 0.5) / self.defined)

@@ -103,7 +103,7 @@ class Draws:
         self._lock = threading.Lock()
 
     def stream(self, purpose: Purpose, *key: int) -> np.random.Generator:
-        return np.random.default_rng([purpose, *key, self.plan.seed])
+        return np.random.default_rng([int(purpose), *key, self.plan.seed])
 
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:
         found: T | None = self._recent.get(key)

@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from ci_accessor.bounds import Bounds
-from ci_accessor.data.segments import Array
+from ci_accessor.data.segments import Array, power_of_two
 from ci_accessor.resampling.by_sums import SumResampler
 from ci_accessor.resampling.resampler import Resampler, Source
 from ci_accessor.statistics.normal import Estimate
+from ci_accessor.statistics.sums import NO_VARIANCE
 
 
 class EffectSource(Source):
@@ -49,7 +50,10 @@ class EffectSource(Source):
         change = (arm - first.estimate[groups, None]) - times * (control - second.estimate[groups, None])
         if self.ratio:
             change *= np.sign(second.estimate[groups, None])
-        return np.where(change == 0, 0, change / np.hypot(arm_error, times * control_error))
+        scale = power_of_two(first.error + np.abs(self._slope()) * second.error)[groups, None]
+        change /= scale
+        spread = np.square(arm_error / scale) + np.square(control_error * (times / scale))
+        return np.asarray(change * np.abs(change) / np.maximum(spread, NO_VARIANCE))
 
     def unpivot(self, pivot: Array) -> Array:
         arm, control = (Estimate(each.estimate, each.error, each.drawn) for each in self._studentized_arms())

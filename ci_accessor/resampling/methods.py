@@ -35,7 +35,9 @@ def all_replicates(source: Source, compute: Compute, groups: Array) -> Array:
     return values
 
 
-def bootstrap(source: Source, level: Level, method: str, statistic: Statistic, link: Link, *, exact: bool = False) -> Bounds:
+def bootstrap(
+    source: Source, level: Level, method: str, statistic: Statistic, link: Link, *, exact: bool = False
+) -> Bounds:
     """With `exact`, the source is a single quantile whose distribution is computed, not simulated."""
     family, _, refinement = method.partition("-")
     estimate = source.estimate
@@ -76,11 +78,14 @@ def _simulate(source: Source, compute: Compute, ends: Callable[[Distribution, Ar
 
 
 def _unpivot(bounds: Bounds, source: Source, level: Level, limits: tuple[float, float] | None) -> None:
-    low, high = bounds.lower, bounds.upper
+    low, high = (np.sign(square) * np.sqrt(np.abs(square)) for square in (bounds.lower, bounds.upper))
     if limits is not None:
         t = level.t(source.small_sample()[0])
         least, most = np.where(t > 0, limits[0] * t, 2 * t - 1), limits[1] * np.maximum(t, 1)
-        low, high = (side * np.clip(side * end, least * source.pivot_unit, most * source.pivot_unit) for side, end in ((-1, low), (1, high)))
+        low, high = (
+            side * np.clip(side * end, least * source.pivot_unit, most * source.pivot_unit)
+            for side, end in ((-1, low), (1, high))
+        )
     bounds.lower, bounds.upper = source.unpivot(high), source.unpivot(low)
     is_open = (np.isinf(bounds.lower) & level.lower) | (np.isinf(bounds.upper) & level.upper)
     bounds.remark(is_open & (limits is None), "too many resamples have no variance; leave method at 'auto'")

@@ -9,18 +9,20 @@ ordinary resample, but those of one draw are not independent of each other.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy import fft
 
 from ci_accessor.data.segments import Array, stretches
 from ci_accessor.resampling.draws import Draws, Pool, Purpose, length, multinomial, split
-from ci_accessor.threads import check_in
+from ci_accessor.threads import check_in, each
 
 MOST_FOR_MATRIX = 40
 # A resample lacks all of this many rows once in 1e14 times.
 _DOMINANT_ROWS = 32
 _NEGLIGIBLE = 1e-5
+_BLOCKS_IN_A_TURN = 64  # Their spectra are held together.
 
 
 @dataclass
@@ -70,27 +72,47 @@ def repeated_sums(terms: Array, repeats: Array, draws: Draws, pool: Pool, piece:
 
 
 def _by_fft(terms: Array, drawn: Shifts) -> Array:
-    terms, shifts = terms.take(drawn.shuffle, axis=2), drawn.shifts
+    terms, shifts = terms.take(drawn.shuffle, axis=2, mode="wrap"), drawn.shifts
     direct = {group: _take_out_dominant(terms[:, group], drawn) for group in _uneven_groups(terms)}
     # Long pools go in blocks that fit the cache. Their spectra add up, so one inverse serves all.
-    block = -(-terms.shape[2] // max(round(terms.shape[2] / (3 * max(shifts, 4096))), 1))
-    points = fft.next_fast_len(block + shifts - 1, real=True)
-    spectrum: Array | None = None
-    for rows in split(terms.shape[2], block):
-        counts = fft.rfft(drawn.counts[:, rows.start : rows.stop + shifts - 1], points)
-        product = fft.rfft(terms[:, :, None, rows], points).conj() * counts
-        spectrum = product if spectrum is None else np.add(spectrum, product, out=spectrum)
-    assert spectrum is not None
+    size = terms.shape[2]
+    blocks = split(size, -(-size // max(round(size / (2.5 * max(shifts, 4096))), 1)))
+    points = fft.next_fast_len(length(blocks[0]) + shifts - 1, real=True)
+
+    def cross_spectrum(some: slice) -> Array:
+        own = _spectra(terms, blocks[some], 0, points)
+        product: Array = (
+            np.conjugate(own, out=own)[:, :, :, None]
+            * _spectra(drawn.counts, blocks[some], shifts - 1, points)[:, None, None]
+        )
+        return product.sum(axis=0) if len(product) > 1 else product[0]
+
+    spectrum = np.zeros(0)
+    for turn in split(len(blocks), _BLOCKS_IN_A_TURN):
+        parts = [slice(turn.start + part.start, turn.start + part.stop) for part in split(length(turn), 4)]
+        spectrum = reduce(np.add, each(cross_spectrum, parts) + ([spectrum] if turn.start else []))
     sums: Array = fft.irfft(spectrum, points, overwrite_x=True)[..., :shifts].reshape(*terms.shape[:2], -1)
     for group, exact in direct.items():
         sums[:, group] += exact
     return sums
 
 
+def _spectra(values: Array, blocks: list[slice], overhang: int, points: int) -> Array:
+    """By block, then as `values`. Transforms done in one call share vector instructions."""
+    padded = np.zeros((len(blocks), *values.shape[:-1], points))
+    for target, block in zip(padded, blocks, strict=True):
+        target[..., : length(block) + overhang] = values[..., block.start : block.stop + overhang]
+    spectra: Array = fft.rfft(padded, overwrite_x=True)
+    return spectra
+
+
 def _uneven_groups(terms: Array) -> list[int]:
     """The groups where the FFT's noise, which follows the largest term, could swamp a resample's sum."""
     size = np.abs(terms)
-    large = (size >= _NEGLIGIBLE * size.max(axis=2, keepdims=True)).sum(axis=2)
+    least = _NEGLIGIBLE * size.max(axis=2, keepdims=True)
+    if (size[:, :, : 4 * _DOMINANT_ROWS] >= least).sum(axis=2).min() >= _DOMINANT_ROWS:
+        return []
+    large = (size >= least).sum(axis=2)
     groups: list[int] = (large.min(axis=0) < _DOMINANT_ROWS).nonzero()[0].tolist()
     return groups
 

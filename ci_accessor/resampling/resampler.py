@@ -54,7 +54,10 @@ class Source(ABC):
         """A new array with a row for each of `groups`."""
 
     def pivots(self, groups: Array, piece: slice) -> Array:
-        """Like `replicates`, as distances from the estimate in each resample's own standard errors."""
+        """Like `replicates`, as distances from the estimate in each resample's own standard errors.
+
+        They come squared, with their sign: that keeps their order, and spares all but two a square root.
+        """
         raise NotImplementedError
 
     def unpivot(self, pivot: Array) -> Array:

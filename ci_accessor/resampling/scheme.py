@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ci_accessor.bounds import Bounds
+from ci_accessor.data.lazy import lazy
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array
 from ci_accessor.data.units import Units
@@ -29,7 +29,7 @@ class Scheme:
         # The number of rows that a resample stands for.
         self.n = sample.n if draws.plan.size is None else np.full(len(sample), float(draws.plan.size))
 
-    @cached_property
+    @lazy
     def single_pool(self) -> Array:
         """The groups whose resamples are counts of equally likely units."""
         single: Array = (self.units.groups.sizes == 1) & (self.units.count == self.units.by_group.sizes)
@@ -113,7 +113,7 @@ class GroupScheme:
             picks.append((within + np.array(starts)[:, None]).reshape(resamples, -1))
         return np.concatenate(picks, axis=1)
 
-    @cached_property
+    @lazy
     def _alike(self) -> dict[Pool, list[int]]:
         alike: dict[Pool, list[int]] = {}
         for pool, units in self.strata():

@@ -112,8 +112,10 @@ class _RankPairs:
         return total + x_tied, total + pick(y_tied, self._back)
 
     def sums(self, counts: Array) -> tuple[Array, Array, list[Array]]:
-        counts = counts.astype(float, copy=False)
-        a, b = self.x_balance(counts), self.y_balance(counts)
+        # Running sums are several times quicker on whole numbers, and products on floats.
+        a, b, counts = (
+            each.astype(float, copy=False) for each in (self.x_balance(counts), self.y_balance(counts), counts)
+        )
         counted = counts * a
         return a, b, [np.vecdot(counted, b), np.vecdot(counted, a), np.vecdot(counts * b, b)]
 

@@ -76,7 +76,7 @@ class Mean(SumStatistic):
             return None
         if isinstance(data, Moments):
             return ~data.flag["not 0/1"]
-        return ~data.groups.any(_not_binary(data.columns, np.where))
+        return ~data.raises(_not_binary)
 
     def prefers_closed_form(self, sample: Sample) -> Array:
         binary = self.is_proportion(sample, "auto")

@@ -53,4 +53,7 @@ class OrderStatistic(RankStatistic):
         return lambda counts: self.of_ranks(Ranks.of_matrix(values, counts))
 
     def estimate(self, sample: Sample) -> Array:
-        return self.of_ranks(sample.ranks())
+        return self.of_ranks(self.ranks(sample))
+
+    def ranks(self, sample: Sample) -> Ranks:
+        return sample.ranks(*self.quantiles) if len(self.quantiles) == 1 else sample.ranks()

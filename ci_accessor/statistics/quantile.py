@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -44,25 +44,28 @@ class Quantile(OrderStatistic):
     def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
         if sample.surveyed or method == "woodruff":
             return self._woodruff(sample.sorted(), level)
-        return self.from_ranks(sample.ranks(), level)
+        return self.from_ranks(self.ranks(sample), level)
 
     def from_ranks(self, ranks: Ranks, level: Level) -> Bounds:
         """The distribution-free interval between two order statistics."""
-        sizes, which = dense(ranks.n.astype(np.int64))
-        low, from_top = (lower_rank(sizes, q, level.tail)[which] for q in (self.q, 1 - self.q))
+        low, from_top = self._from_each_end(lower_rank, ranks.n, level.tail)
         bounds = Bounds.of(self.of_ranks(ranks), ranks.at(low), ranks.at(ranks.n + 1 - from_top), "order")
         return self.open_short_sides(remark_on_constant(bounds, ranks), ranks.n, level, level.tail)
 
-    def widen(self, bounds: Bounds, sample: Sample, level: Level) -> None:
+    def widen_by_ranks(self, bounds: Bounds, ranks: Ranks, level: Level) -> None:
         """The binomial law shows when a bound misses too often, whatever the distribution."""
-        ranks = sample.ranks()
-        sizes, which = dense(ranks.n.astype(np.int64))
         allowance = min(WIDEN_PAST * level.tail, (1 + level.tail) / 2)
-        low, from_top = (fractional_lower_rank(sizes, q, allowance)[which] for q in (self.q, 1 - self.q))
+        low, from_top = self._from_each_end(fractional_lower_rank, ranks.n, allowance)
         lower, upper = ranks.interpolate(low), ranks.interpolate(ranks.n + 1 - from_top)
         moved = (level.lower & (lower < bounds.lower)) | (level.upper & (upper > bounds.upper))
         bounds.lower, bounds.upper = np.minimum(bounds.lower, lower), np.maximum(bounds.upper, upper)
         bounds.method[~moved] = "percentile"
+
+    def _from_each_end(self, rank: Callable[[Array, float, float], Array], n: Array, tail: float) -> list[Array]:
+        """A lower bound's rank, and an upper bound's counted from the top."""
+        sizes, which = dense(n.astype(np.int64))
+        found = {q: rank(sizes, q, tail)[which] for q in {self.q, 1 - self.q}}
+        return [found[self.q], found[1 - self.q]]
 
     def short_sides(self, n: Array, allowance: float) -> tuple[Array, Array]:
         """Where even the minimum, and the maximum, would miss more than `allowance` of the time."""

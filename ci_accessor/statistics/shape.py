@@ -130,11 +130,12 @@ class Gini(RankStatistic):
 
         def gini(counts: Array) -> Array:
             # A gap lies between every value up to it and every value past it.
-            counts = counts.astype(float, copy=False)
-            running = counts.cumsum(axis=1)
-            n = running[:, -1].copy()
-            running *= n[:, None] - running
-            coefficient: Array = row_dot(running, gaps) / (n * row_dot(counts, values))
+            below = counts.cumsum(axis=1).astype(float, copy=False)
+            n = below[:, -1].copy()
+            above = n[:, None] - below
+            total = n * values[:, 0] + row_dot(above, gaps)
+            below *= above
+            coefficient: Array = row_dot(below, gaps) / (n * total)
             return coefficient
 
         return gini

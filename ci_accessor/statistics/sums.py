@@ -25,7 +25,7 @@ NO_VARIANCE = 1e-280
 
 @dataclass(frozen=True)
 class Formula:
-    """`finish(means, n)` is the statistic. If it has a standard error, that is `spread / sqrt(n - 1)`.
+    """`finish(means, n)` is the statistic. If it has a standard error, its square is `spread / (n - 1)`.
 
     `spread` also gets the means of `extend(terms)`, after those of the terms.
     """
@@ -107,19 +107,19 @@ def without_each(term: Array, groups: Segments, repeats: Array | None) -> Array:
     return np.where(dominant, total(np.where(dominant, 0, term)), rest) if dominant.any() else rest
 
 
-def _root(variances: Array) -> Array:
-    root: Array = np.sqrt(np.maximum(variances, NO_VARIANCE, out=variances), out=variances)
-    return root
+def _positive(variances: Array) -> Array:
+    positive: Array = np.maximum(variances, NO_VARIANCE, out=variances)
+    return positive
 
 
 def _mean_spread(m: Means, n: Array) -> Array:
     squares = np.square(m[0])
-    return _root(np.subtract(m[1], squares, out=squares))
+    return _positive(np.subtract(m[1], squares, out=squares))
 
 
 def _ratio_spread(m: Means, n: Array) -> Array:
     ratio = m[0] / m[1]
-    spread: Array = _root(m[2] + ratio * (ratio * m[4] - 2 * m[3])) / np.abs(m[1])
+    spread: Array = _positive(m[2] + ratio * (ratio * m[4] - 2 * m[3])) / np.square(m[1])
     return spread
 
 

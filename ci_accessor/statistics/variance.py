@@ -36,7 +36,7 @@ def _log_variance(m: Means, n: Array) -> Array:
 
 def _spread_of_log(kurtosis: Array, n: Array) -> Array:
     """Bonett (2006), equation 3."""
-    spread: Array = np.sqrt(kurtosis - (n - 3) / n)
+    spread: Array = kurtosis - (n - 3) / n
     return spread
 
 
@@ -128,7 +128,7 @@ def _bonett(sample: Sample, level: Level) -> Bounds:
     fourth = sample.average(np.square(np.square(deviations - sample.groups.spread(centre))))
     kurtosis = np.where(second == 0, 1, fourth / second**2)
     std, adjustment = scale * np.sqrt(second * n / (n - 1)), n / (n - z)
-    margin = z * adjustment * _spread_of_log(kurtosis, n) / np.sqrt(n - 1)
+    margin = z * adjustment * np.sqrt(_spread_of_log(kurtosis, n) / (n - 1))
     lower, upper = (std * np.sqrt(adjustment * np.exp(side * margin)) for side in (-1, 1))
     bounds = Bounds.of(std, lower, upper, "bonett")
     hopeless = ((n <= z) | np.isinf(np.exp(margin))) & np.isfinite(std)
