@@ -2,6 +2,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.contract.checks")
 
+from tests.engines.sessions import dask_client, spark_session  # noqa: E402, F401
 from tests.hosts import COLUMN_HOSTS, TABLE_HOSTS, Call, Host, Pandas, PolarsStreaming  # noqa: E402
 
 
@@ -15,11 +16,14 @@ def pytest_make_parametrize_id(val):
     return repr(val) if isinstance(val, Call) else None
 
 
+@pytest.hookimpl(tryfirst=True)  # Before xdist reads the groups.
 def pytest_collection_modifyitems(config, items):
     kept, dropped = [], []
     for item in items:
         values = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        slow = any(isinstance(value, type) and issubclass(value, Host) and value.slow for value in values)
+        slow = [value for value in values if isinstance(value, type) and issubclass(value, Host) and value.slow]
+        for host in slow:  # One process runs all of an engine's tests, so it starts once.
+            item.add_marker(pytest.mark.xdist_group(host.name))
         (dropped if slow and not item.get_closest_marker("quick") else kept).append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept

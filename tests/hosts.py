@@ -169,6 +169,50 @@ class PolarsStreaming(PolarsLazy):
     engine = "streaming"
 
 
+class Dask(Pandas):
+    name = "dask"
+    slow = True
+    fixtures = ("dask_client",)
+
+    def __init__(self, client, partitions=3):
+        self.client, self.partitions = client, partitions
+
+    def load(self, table):
+        import dask.dataframe as dd
+
+        # Dask would turn the objects that pandas makes of these into text.
+        def keep(dtype):
+            kinds = (pa.types.is_boolean, pa.types.is_decimal, pa.types.is_date, pa.types.is_null)
+            return pd.ArrowDtype(dtype) if any(is_kind(dtype) for is_kind in kinds) else None
+
+        return dd.from_pandas(table.to_pandas(types_mapper=keep), npartitions=self.partitions)
+
+    def collect(self, result):
+        return super().collect(result.compute(scheduler=self.client))
+
+    def columns(self, result):
+        return super().columns(result._meta)
+
+
+class Spark(Host):
+    name = "spark"
+    slow = True
+    fixtures = ("spark_session",)
+
+    def __init__(self, session, partitions=None):
+        self.session, self.partitions = session, partitions
+
+    def load(self, table):
+        frame = self.session.createDataFrame(table)
+        return frame.repartition(self.partitions) if self.partitions else frame
+
+    def group(self, frame, keys):
+        return frame.groupBy([f"`{key.replace('`', '``')}`" for key in keys])
+
+    def collect(self, result):
+        return result.toArrow().to_pylist()
+
+
 def with_companions(accessor, look_up):
     """An accessor that takes companions by name although its host is a single column."""
 
@@ -253,5 +297,5 @@ class PolarsSeries(PandasSeries):
         return pl.from_arrow(table.select([name]), rechunk=False)[name]
 
 
-TABLE_HOSTS = [Pandas, Polars, PolarsLazy, PolarsStreaming]
+TABLE_HOSTS = [Pandas, Polars, PolarsLazy, PolarsStreaming, Dask, Spark]
 COLUMN_HOSTS = [PandasSeries, PandasSeriesGroupBy, PolarsSeries, PolarsExpr, PolarsExprStreaming, Array]

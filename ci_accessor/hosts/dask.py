@@ -1,0 +1,222 @@
+"""Dask frames, Series and group-bys. The result is shaped as in pandas, and has one partition."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import dask.dataframe as dd
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from dask.dataframe.dask_expr import new_collection
+from dask.dataframe.dask_expr._groupby import GroupBy
+from dask.dataframe.utils import has_known_categories
+
+from ci_accessor.data.columns import Column, plain_type
+from ci_accessor.hosts.arrays import to_column
+from ci_accessor.hosts.base import Host, HostMaker, refuse_name, suitable_columns, unknown_column
+from ci_accessor.hosts.dask_backend import DaskBackend, to_table
+from ci_accessor.hosts.partitioned import plan
+from ci_accessor.hosts.partitioned.layout import Layout
+from ci_accessor.request import Request
+
+_PRIVATE = "__ci_accessor_"
+
+
+@dataclass(frozen=True)
+class _Source:
+    """What a frame or group-by holds. `selected` is None where the user has not chosen columns."""
+
+    data: Any
+    keys: list[Any]
+    selected: list[Hashable] | None
+    is_series: bool
+    dropna: bool = True
+    observed: bool = True
+
+    @classmethod
+    def of(cls, obj: Any) -> _Source:
+        if not isinstance(obj, GroupBy):
+            return cls(obj, [], None, obj.ndim == 1)
+        data, chosen = obj.obj, obj._slice
+        is_list = pd.api.types.is_list_like(chosen)
+        selected = None if chosen is None else list(chosen) if is_list else [chosen]
+        is_series = data.ndim == 1 or (chosen is not None and not is_list)
+        return cls(data, obj.by, selected, is_series, obj.dropna is not False, obj.observed)
+
+    def column(self, given: Any, argument: str) -> Any:
+        """The Series that a key, a selection or a companion stands for."""
+        data = self.data
+        if isinstance(given, dd.Series):
+            return given.to_series() if isinstance(given, dd.Index) else given
+        if not isinstance(given, Hashable) or callable(given):
+            raise TypeError(f"{argument} takes a column's name or a Dask Series, not {type(given).__name__}.")
+        if data.ndim == 2 and given in data.columns:
+            return data[given]
+        if given != data.index.name:
+            unknown_column(argument, given, data.columns if data.ndim == 2 else [])
+        return data.index.to_series()
+
+    def key_columns(self) -> list[Any]:
+        keys = [
+            self.column(new_collection(key) if hasattr(key, "npartitions") else key, "groupby") for key in self.keys
+        ]
+        if not self.observed and any(isinstance(key.dtype, pd.CategoricalDtype) for key in keys):
+            raise ValueError("On Dask, .ci gives only the categories that occur. Group with observed=True.")
+        return keys
+
+
+@dataclass(frozen=True)
+class DaskHost(Host):
+    obj: Any
+    picked: list[Hashable] | None = None
+
+    def select(self, columns: Any) -> Host:
+        source = _Source.of(self.obj)
+        if source.is_series:
+            return super().select(columns)
+        names = list(columns) if isinstance(columns, list | pd.Index) else [columns]
+        if not names:
+            raise ValueError(".ci[[]] picks no column. Name at least one.")
+        for name in names:
+            source.column(name, ".ci[...]")
+        return replace(self, picked=names)
+
+    def run(self, request: Request) -> Any:
+        source, companions = _Source.of(self.obj), {}
+        for role, given in request.companions.items():
+            if source.is_series and isinstance(given, str):
+                refuse_name(role, given)
+            companions[role] = source.column(given, f"`{role}`")
+        keys = source.key_columns()
+        values = self._value_columns(source, request, [each.name for each in (*keys, *companions.values())])
+        layout = Layout.of(
+            request.job,
+            [pa.int64() if _categories(key) is not None else _arrow_type(key.dtype) for key in keys],
+            [(each.name, _arrow_type(each.dtype)) for each in values],
+            {role: _arrow_type(each.dtype) for role, each in companions.items()},
+        )
+        by = getattr(companions.get("by"), "name", None)
+        names = layout.names([key.name for key in keys], "by" if by is None else by, column=not source.is_series)
+        columns = dict(zip(layout.rows.names, [*keys, *values, *companions.values()], strict=True))
+        categories = {name: found for name, each in columns.items() if (found := _categories(each)) is not None}
+        declared = {name: to_column(categories[name]) for name in layout.labelled if name in categories}
+        frame, sources = _projected(source.data, columns)
+        read = _Reader(layout, sources, [name for name in layout.keys if name in categories], source.dropna)
+        dtypes = {
+            name: columns[name].dtype if name in categories else _key_dtype(columns[name]) for name in layout.keys
+        }
+        shape = _Shaper(layout, names, dtypes, [each.name for each in values])
+        result = plan.run(DaskBackend(frame, read), layout, declared)
+        meta = shape.of_table(layout.schema.empty_table())
+        return result.map_partitions(
+            shape, meta=meta, enforce_metadata=False, clear_divisions=True, token="ci-accessor"
+        )
+
+    def _value_columns(self, source: _Source, request: Request, taken: list[Hashable]) -> list[Any]:
+        if source.data.ndim == 1:
+            return [source.data]
+        names = self.picked or source.selected
+        if names is None:
+            types = {name: _arrow_type(dtype) for name, dtype in source.data.dtypes.items()}
+            names = suitable_columns(request.job, types, taken)
+        elif self.picked is None:
+            names = [name for name in names if name not in taken] or names
+        return [source.column(name, ".ci[...]") for name in names]
+
+
+def _categories(series: Any) -> pd.Index[Any] | None:
+    known = isinstance(series.dtype, pd.CategoricalDtype) and has_known_categories(series)
+    return series.dtype.categories if known else None
+
+
+def _key_dtype(series: Any) -> Any:
+    if isinstance(series.dtype, pd.IntervalDtype):  # These travel as text, which pandas cannot parse.
+        return None
+    return "category" if isinstance(series.dtype, pd.CategoricalDtype) else series.dtype
+
+
+def _arrow_type(dtype: Any) -> pa.DataType:
+    """Dask cannot tell what objects a column holds, so they count as text."""
+    if isinstance(dtype, pd.CategoricalDtype):
+        dtype = dtype.categories.dtype
+    found = plain_type(to_column(pd.Series([], dtype=dtype)).type)
+    return pa.large_string() if pa.types.is_null(found) and not isinstance(dtype, pd.ArrowDtype) else found
+
+
+def _projected(data: Any, columns: dict[str, Any]) -> tuple[Any, dict[str, Hashable]]:
+    """A frame of only these Series, and the name of each in it."""
+    frame = data.to_frame(_PRIVATE) if data.ndim == 1 else data
+    sources, added = {}, {}
+    for name, series in columns.items():
+        is_own = data.ndim == 2 and series.name in data.columns and series.expr._name == data[series.name].expr._name
+        sources[name] = series.name if is_own else _PRIVATE + name
+        if not is_own:
+            added[_PRIVATE + name] = series
+    return (frame.assign(**added) if added else frame)[list(dict.fromkeys(sources.values()))], sources
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """From a partition to a chunk. Keys with known categories travel as codes, which suits any kind of label."""
+
+    layout: Layout
+    sources: dict[str, Hashable]
+    coded: list[str]
+    dropna: bool
+
+    def __call__(self, partition: pd.DataFrame) -> pa.Table:
+        schema, keys = self.layout.rows, self.layout.keys
+        if not len(partition):  # A blank row gives an ungrouped frame its one group.
+            return pa.table([pa.nulls(0 if keys else 1, dtype) for dtype in schema.types], schema=schema)
+        chunk = pa.table([self._column(partition, name) for name in schema.names], schema=schema)
+        for key in keys if self.dropna else ():
+            chunk = chunk.filter(chunk[key].is_valid()) if chunk[key].null_count else chunk
+        return chunk
+
+    def _column(self, partition: pd.DataFrame, name: str) -> Column:
+        column = to_column(partition[self.sources[name]])
+        column = (column.indices if name in self.coded else column).cast(self.layout.rows.field(name).type)
+        if name in self.layout.keys and pa.types.is_floating(column.type):
+            return pc.if_else(pc.is_nan(column), None, column)
+        return column
+
+
+@dataclass(frozen=True)
+class _Shaper:
+    """From all the result's rows to a frame with the keys, in order, as its index."""
+
+    layout: Layout
+    names: dict[str, Any]
+    key_dtypes: dict[str, Any]
+    value_names: list[Hashable]
+
+    def __call__(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return self.of_table(to_table(rows, self.layout.schema))
+
+    def of_table(self, table: pa.Table) -> pd.DataFrame:
+        fields = list(self.layout.result.fields)
+        if self.layout.keys:
+            table = table.sort_by([(key, "ascending") for key in self.layout.keys])
+        frame: pd.DataFrame = table.select(fields).to_pandas(use_threads=False)
+        frame.columns = pd.Index([self.names[field] for field in fields])
+        levels = [self._level(table, name).rename(label) for name, label in self.names.items() if name not in fields]
+        if levels:
+            frame.index = levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
+        return frame
+
+    def _level(self, table: pa.Table, name: str) -> pd.Index[Any]:
+        column, dtype = table[name], self.key_dtypes.get(name)
+        if name == "column":
+            return pd.Index(self.value_names, tupleize_cols=False).take(column.to_numpy())
+        if isinstance(dtype, pd.CategoricalDtype):
+            return pd.CategoricalIndex(pd.Categorical.from_codes(column.fill_null(-1).to_numpy(), dtype=dtype))
+        # Through floats, long integers beside a null would lose digits.
+        values = column.to_pandas(integer_object_nulls=dtype is not None)
+        level: pd.Index[Any] = pd.Index(values, dtype=dtype)
+        return level
+
+
+HOSTS: dict[type, HostMaker] = dict.fromkeys((dd.DataFrame, dd.Series, GroupBy), DaskHost)

@@ -1,0 +1,127 @@
+"""Spark frames and group-bys. The result is shaped as in polars."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, GroupedData
+from pyspark.sql import functions as sf
+from pyspark.sql.pandas.types import to_arrow_type
+from pyspark.sql.types import DataType
+
+from ci_accessor.analyses.estimates import Estimates
+from ci_accessor.analyses.replicates import ReplicateTable
+from ci_accessor.data.columns import kind_of
+from ci_accessor.hosts.base import Host, HostMaker, suitable_columns, unknown_column
+from ci_accessor.hosts.partitioned import plan
+from ci_accessor.hosts.partitioned.layout import Layout
+from ci_accessor.hosts.partitioned.sums import cell_needs
+from ci_accessor.hosts.spark_backend import SparkBackend
+from ci_accessor.job import Job
+from ci_accessor.procedures.bootstrap import Bootstrap
+from ci_accessor.request import Request
+
+
+@dataclass(frozen=True)
+class _Input:
+    name: str
+    column: Column
+    type: pa.DataType
+
+
+@dataclass(frozen=True)
+class SparkHost(Host):
+    obj: DataFrame | GroupedData
+    picked: list[_Input] | None = None
+
+    def select(self, columns: Any) -> Host:
+        given = list(columns) if isinstance(columns, list | tuple) else [columns]
+        if not given:
+            raise ValueError(".ci[[]] picks no column. Name at least one.")
+        frame = _frame_and_keys(self.obj)[0]
+        return replace(self, picked=[_resolve(frame, each, ".ci[...]") for each in given])
+
+    def run(self, request: Request) -> Any:
+        job, (frame, keys) = request.job, _frame_and_keys(self.obj)
+        _refuse_blocks(job)
+        companions = {role: _resolve(frame, given, f"`{role}`") for role, given in request.companions.items()}
+        values = self.picked
+        if values is None:
+            types = {field.name: _arrow_type(field.dataType) for field in frame.schema}
+            taken = [each.name for each in (*keys, *companions.values())]
+            values = [_resolve(frame, name, ".ci") for name in suitable_columns(job, types, taken)]
+        layout = Layout.of(
+            job,
+            [key.type for key in keys],
+            [(each.name, each.type) for each in values],
+            {role: each.type for role, each in companions.items()},
+        )
+        by = companions["by"].name if "by" in companions else "by"
+        names = layout.names([key.name for key in keys], by, column=True)
+        inputs = zip([*keys, *values, *companions.values()], layout.rows.names, strict=True)
+        rows = frame.select(*(each.column.alias(name) for each, name in inputs))
+        if not keys:  # A blank row gives an empty frame its one group.
+            rows = rows.unionByName(frame.sparkSession.range(0, 1, 1, 1).select(), allowMissingColumns=True)
+        backend = SparkBackend(rows, layout)
+        result = backend.aggregate() if _can_aggregate(layout) else plan.run(backend, layout, {})
+        result = result.withColumn("column", sf.get(sf.array(*(sf.lit(each.name) for each in values)), "column"))
+        return result.select(*(sf.col(own).alias(name) for own, name in names.items()))
+
+
+def _can_aggregate(layout: Layout) -> bool:
+    """Spark has no weighted moments, and no one way to cast times to numbers. Those are summed in Python."""
+    summed = [*layout.values, *(role for role in layout.companions if role != "by")]
+    temporal = any(kind_of(layout.rows.field(name).type).temporal for name in summed)
+    return cell_needs(layout.job) is not None and "counts" not in summed and not temporal
+
+
+def _refuse_blocks(job: Job) -> None:
+    analysis = job.analysis
+    procedures = analysis.procedures if isinstance(analysis, Estimates) else ()
+    for procedure in (analysis.procedure,) if isinstance(analysis, ReplicateTable) else procedures:
+        if isinstance(procedure, Bootstrap) and procedure.plan.block is not None:
+            raise TypeError(
+                f"block={procedure.plan.block!r} needs the rows in order, and Spark's have none. Sort the series "
+                "and call .ci on its toPandas()."
+            )
+
+
+def _frame_and_keys(obj: DataFrame | GroupedData) -> tuple[DataFrame, list[_Input]]:
+    """A group-by shows neither in public."""
+    if isinstance(obj, DataFrame):
+        return obj, []
+    frame, in_java = obj._df, obj._jgd
+    if not in_java.toString().endswith("type: GroupBy]"):
+        raise TypeError(".ci works on groupBy(), not on rollup(), cube(), groupingSets() or pivot().")
+    to_column = frame.sparkSession._jvm.org.apache.spark.sql.classic.ExpressionUtils.column
+    expressions = in_java.groupingExprs()
+    keys = [_resolve(frame, Column(to_column(expressions.apply(at))), "groupBy") for at in range(expressions.size())]
+    for key in keys:
+        if pa.types.is_nested(key.type) and not pa.types.is_struct(key.type):
+            raise TypeError(f"The key {key.name!r} holds {key.type}. Group by text, numbers, times or structs of them.")
+    return frame, keys
+
+
+def _resolve(frame: DataFrame, given: object, argument: str) -> _Input:
+    if isinstance(given, str):
+        if given not in frame.columns:
+            unknown_column(argument, given, frame.columns)
+        return _Input(given, sf.col(f"`{given.replace('`', '``')}`"), _arrow_type(frame.schema[given].dataType))
+    if not isinstance(given, Column):
+        raise TypeError(f"{argument} takes a column's name or a Spark Column, not {type(given).__name__}.")
+    field, *others = frame.select(given).schema
+    if others:
+        raise ValueError(f"{argument}: {given} stands for {len(others) + 1} columns. Give each by itself.")
+    return _Input(field.name, given, _arrow_type(field.dataType))
+
+
+def _arrow_type(dtype: DataType) -> pa.DataType:
+    try:
+        return to_arrow_type(dtype, timezone="UTC")
+    except TypeError:  # Refused as not numbers, if it is used.
+        return pa.list_(pa.null())
+
+
+HOSTS: dict[type, HostMaker] = dict.fromkeys((DataFrame, GroupedData), SparkHost)

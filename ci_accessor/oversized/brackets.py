@@ -1,0 +1,58 @@
+"""Exact quantile intervals from the few values that lie near the quantile.
+
+A random pilot sample tells where that is. All other rows are only counted, as below or above, and the
+core gives such a group with `counts` the numbers of the full one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil, floor, inf, sqrt
+
+import numpy as np
+
+from ci_accessor.analyses.base import Rows
+from ci_accessor.analyses.estimates import Estimates
+from ci_accessor.data.sample import Sample
+from ci_accessor.data.segments import Array
+from ci_accessor.oversized.base import Splitter, joined, one_run
+
+
+def _reach(n: float, q: float) -> float:
+    """How many ranks from the quantile an interval or a resample can lie, but for a chance under 1e-15."""
+    return 9 * sqrt(n * q * (1 - q)) + 64
+
+
+@dataclass(frozen=True)
+class Bracket(Splitter):
+    q: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, q: float, pilot: Array, rate: float) -> Bracket:
+        """From the values of a pilot that took each row with the chance `rate`."""
+        ordered, size = np.sort(pilot), len(pilot)
+        margin = _reach(size, q) + rate * _reach(size / rate, q)
+        first, last = floor(q * size - margin), ceil(q * size + margin)
+        return cls(q, ordered[first] if first >= 0 else -inf, ordered[last] if last < size else inf)
+
+    def part(self, sample: Sample, position: int) -> Sample:
+        values = sample["value"]
+        below, above = values < self.low, values > self.high
+        inside, times = np.unique(values[~(below | above)], return_counts=True)
+        kept = np.concatenate([[values.min()], inside, [values.max()]])
+        counts = np.concatenate([[np.count_nonzero(below)], times, [np.count_nonzero(above)]]).astype(float)
+        return Sample({"value": kept, "counts": counts}, one_run(len(kept)), sample.kind).filter(counts > 0)
+
+    def rows(self, estimates: Estimates, parts: Sequence[Sample], shared_by: int) -> Rows:
+        sample = joined(parts)
+        values, which = np.unique(sample["value"], return_inverse=True)
+        counts = np.bincount(which, sample["counts"])
+        n = counts.sum()
+        for outside, share in ((values < self.low, self.q), (values > self.high, 1 - self.q)):
+            if counts[outside].sum() > max(share * n - _reach(n, self.q), 0):
+                raise RuntimeError("The rows changed between two readings. Persist the frame, or write it out, first.")
+        merged = Sample({"value": values, "counts": counts}, one_run(len(values)), sample.kind, is_sorted=True)
+        return estimates.rows(merged, shared_by)
