@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ci_accessor.analyses.base import MOST_RESULT_ROWS, Rows
+from ci_accessor.analyses.comparison import Cells, Comparison
 from ci_accessor.data.columns import Column, Kind, encode, kind_of, numbers, to_arrow
 from ci_accessor.data.groups import Groups
 from ci_accessor.data.moments import Moments, Needs
@@ -169,7 +170,15 @@ def evaluate(
 def evaluate_moments(job: Job, schema: ResultSchema, columns: Sequence[Moments]) -> Result:
     """The job on moments that a host has aggregated itself, as `job.needs` describes."""
     shared_by = sum(map(job.analysis.intervals_in, columns)) if job.adjust else 1
-    return _in_order([_to_arrow(job.analysis.rows(moments, shared_by), schema) for moments in columns], schema)
+    return assemble(schema, [job.analysis.rows(moments, shared_by) for moments in columns])
+
+
+@np.errstate(all="ignore")
+def evaluate_cells(job: Job, schema: ResultSchema, columns: Sequence[Cells]) -> Result:
+    """A comparison on the moments of each arm of each group, as `job.cell_needs` describes."""
+    assert isinstance(job.analysis, Comparison)
+    shared_by = sum(map(job.analysis.intervals_in, columns)) if job.adjust else 1
+    return assemble(schema, [job.analysis.compare_cells(cells, shared_by) for cells in columns])
 
 
 def assemble(schema: ResultSchema, columns: Sequence[Rows]) -> Result:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from ci_accessor.analyses.base import Analysis, Types
+from ci_accessor.analyses.comparison import Comparison
 from ci_accessor.analyses.result_types import LABEL_ROLES, check_companion
 from ci_accessor.data.columns import Kind, kind_of
 from ci_accessor.data.moments import Needs
@@ -36,6 +37,11 @@ class Job:
     def needs(self) -> Needs | None:
         """The moments of each group that are enough for this job, or None if it needs the rows."""
         return self.analysis.needs(self.roles)
+
+    @property
+    def cell_needs(self) -> Needs | None:
+        """Like `needs`; but a comparison can also do with the moments of each arm of each group."""
+        return self.analysis.cell_needs(self.roles) if isinstance(self.analysis, Comparison) else self.needs
 
     @property
     def rules(self) -> list[Rule]:

@@ -12,12 +12,13 @@ import numpy as np
 import pyarrow as pa
 
 from ci_accessor.data.columns import kind_of, nanoseconds_in
-from ci_accessor.data.moments import Moments
+from ci_accessor.data.moments import Moments, Needs
 from ci_accessor.data.segments import Array
 from ci_accessor.job import Job
 
 # Engines square their values. Where that would overflow or vanish, the spread of rescaled values stands in.
 _RESCALE = 2.0**600
+_SAFE = 1e70
 
 
 class Dialect(Protocol):
@@ -44,19 +45,29 @@ class Aggregation:
     """The aggregates that a job needs of one value column, and the way back from them to `Moments`."""
 
     job: Job
+    careful: bool = True  # Without it there are fewer aggregates, and `suffices` tells if they will do.
+
+    @property
+    def needs(self) -> Needs:
+        needs = self.job.cell_needs
+        assert needs is not None
+        return needs
 
     def expressions(self, columns: Mapping[str, Any], dialect: Dialect) -> dict[str, Any]:
         """By name, from a Float64 expression for each role that is not a constant."""
-        needs = self.job.needs
-        assert needs is not None
+        needs = self.needs
         complete = reduce(and_, map(dialect.is_present, columns.values()))
         given = {**columns, **{role: dialect.constant(value) for role, value in self.job.constants.items()}}
         rows = {role: dialect.where(complete, column, None) for role, column in given.items()}
         named = {"n": dialect.count(rows["value"])}
         for role in needs.spreads:
             named[f"mean {role}"] = dialect.mean(rows[role])
-            for name, factor in (("spread", None), ("small", _RESCALE), ("large", 1 / _RESCALE)):
-                named[f"{name} {role}"] = dialect.spread(rows[role] if factor is None else rows[role] * factor)
+            named[f"spread {role}"] = dialect.spread(rows[role])
+            if self.careful:
+                named[f"small {role}"] = dialect.spread(rows[role] * _RESCALE)
+                named[f"large {role}"] = dialect.spread(rows[role] * (1 / _RESCALE))
+            elif not needs.flags:
+                named[self._nonzero(role)] = dialect.any(rows[role] != 0)
         if len(needs.spreads) == 1:
             named["shape"] = dialect.skew(rows["value"])
         elif needs.spreads:
@@ -68,21 +79,37 @@ class Aggregation:
             named[f"rule {index}"] = dialect.max(dialect.where(rule.broken(rows), rows[rule.role], None))
         return named
 
+    def suffices(self, values: Mapping[str, Array]) -> bool:
+        """Whether the engine's squares stayed within the range of a float, or did not matter."""
+        for role in self.needs.spreads:
+            mean = values[f"mean {role}"]
+            size = np.abs(mean) + values[f"spread {role}"]
+            settled = (values["n"] < 2) | ~np.isfinite(mean) | ~(values[self._nonzero(role)] > 0)
+            if not (settled | ((size > 1 / _SAFE) & (size < _SAFE))).all():
+                return False
+        return True
+
+    def _nonzero(self, role: str) -> str:
+        """An aggregate that is false for a group of zeros. The flag for data other than 0/1 is one."""
+        return next((f"flag {name}" for name in self.needs.flags), f"nonzero {role}")
+
     @np.errstate(all="ignore")
     def moments(self, values: Mapping[str, Array], types: Mapping[str, pa.DataType]) -> Moments:
         """From each aggregate as float64, with NaN for null, and each role's type before it was cast."""
-        needs = self.job.needs
-        assert needs is not None
+        needs = self.needs
         for index, rule in enumerate(self.job.rules):
             found = values[f"rule {index}"]
             if len(broken := found[found == found]):
                 rule.refuse(broken[0])
         mean, spread = {name: values[f"mean {name}"] for name in (*needs.spreads, *needs.terms)}, {}
         for role in needs.spreads:
-            plain, small, large = (values[f"{name} {role}"] for name in ("spread", "small", "large"))
-            rescued = np.where(plain < 1, small / _RESCALE, large * _RESCALE)
-            own = np.where(((plain > 1e-140) & (plain < 1e140)) | ~np.isfinite(rescued), plain, rescued)
-            own[own < 1e-15 * np.abs(mean[role])] = 0  # What merging equal values leaves by rounding.
+            own = values[f"spread {role}"]
+            if self.careful:
+                rescued = np.where(own < 1, values[f"small {role}"] / _RESCALE, values[f"large {role}"] * _RESCALE)
+                lost = ~((own > _SAFE**-2) & (own < _SAFE**2)) & (rescued > 0) & (rescued < np.inf)
+                # A correlation is lost along with the squares, and without it the spreads would mislead.
+                own = np.where(lost, rescued if len(needs.spreads) == 1 else np.nan, own)
+            own = np.where(own < 1e-15 * np.abs(mean[role]), 0, own)  # What merging equal values leaves by rounding.
             tick = nanoseconds_in(types[role])
             mean[role], spread[role] = mean[role] * tick, own * tick
         flag = {name: values[f"flag {name}"] > 0 for name in needs.flags}

@@ -37,7 +37,9 @@ class ExprHost(Host):
         inputs = {"value": self.expr} | {role: _expression(role, given) for role, given in request.companions.items()}
         by = inputs["by"].meta.output_name(raise_if_undetermined=False) or "by" if "by" in inputs else "by"
         marker = pl.len() * 0 + _REAL
-        if not can_aggregate(job):
+        if (
+            not can_aggregate(job) or "other" in job.roles
+        ):  # A ratio's aggregates can overflow, with no second pass here.
             lists = [expr.implode() for expr in inputs.values()]
             # Without `first`, the streaming engine would hand over the whole list once for each row.
             return pl.map_batches([*lists, marker], _Callback(job, tuple(inputs), by), is_elementwise=True).first()

@@ -28,6 +28,8 @@ _ROW = f"{PRIVATE}row"
 # Below this, starting the streaming engine costs more than it saves.
 _FEWEST_TO_STREAM = 100_000
 
+Finish = Callable[[pl.DataFrame], pl.DataFrame]
+
 
 def _numbered(expressions: Sequence[pl.Expr]) -> list[pl.Expr]:
     return [expr.alias(f"{PRIVATE}{index}") for index, expr in enumerate(expressions)]
@@ -37,12 +39,16 @@ def _numbered(expressions: Sequence[pl.Expr]) -> list[pl.Expr]:
 class Grouping:
     obj: Any
 
+    def __post_init__(self) -> None:
+        if isinstance(self.obj, LazyGroupBy):  # A later `having` would change it in place.
+            self.obj = copy.copy(self.obj)
+
     @property
     def _is_frame(self) -> bool:
         return isinstance(self.obj, pl.DataFrame | pl.LazyFrame)
 
     @property
-    def _is_lazy(self) -> bool:
+    def is_lazy(self) -> bool:
         return isinstance(self.obj, pl.LazyFrame | LazyGroupBy)
 
     def _on(self, frame: pl.DataFrame) -> Any:
@@ -57,7 +63,7 @@ class Grouping:
         obj = self.obj
         if self._is_frame:
             query: pl.LazyFrame = obj.lazy().select(expressions)
-        elif self._is_lazy:
+        elif self.is_lazy:
             query = obj.agg(expressions)
         elif isinstance(obj, GroupBy):
             lazy = obj.df.lazy().group_by(*obj.by, **obj.named_by, maintain_order=obj.maintain_order)
@@ -75,7 +81,7 @@ class Grouping:
     @lazy
     def columns(self) -> dict[str, pl.DataType]:
         """Those that are not keys."""
-        if self._is_lazy and not self._is_frame:
+        if self.is_lazy and not self._is_frame:
             return {
                 name: dtype
                 for name, dtype in self._query([pl.all().first()]).collect_schema().items()
@@ -103,7 +109,7 @@ class Grouping:
                 f"`{role}` is an array, which cannot be matched to the rows of a lazy group-by. Add it with "
                 "with_columns() before grouping, and pass its name."
             )
-        if self._is_lazy:
+        if self.is_lazy:
             return Grouping(self.obj.with_columns(series.alias(name))), name
         frame = self.obj if self._is_frame else self.obj.df
         check_length(role, len(series), len(frame))
@@ -114,7 +120,7 @@ class Grouping:
 
         This copies nothing, where lists would copy each row once for every window that holds it.
         """
-        if self._is_lazy:
+        if self.is_lazy:
             return None
         frame = self.obj if self._is_frame else self.obj.df
         are_columns = all(expr.meta.is_column() for expr in expressions)
@@ -157,20 +163,29 @@ class Grouping:
         position[order] = np.arange(len(order))
         return windows, Groups(position[starts], sizes, order)
 
+    def collect(self, expressions: Sequence[pl.Expr]) -> pl.DataFrame:
+        """The keys and these aggregates of all groups."""
+        is_small = not self.is_lazy and len(self.obj.df) < _FEWEST_TO_STREAM
+        return self._query(_numbered(expressions)).collect(engine="in-memory" if is_small else "streaming")
+
     def aggregate(
-        self,
-        expressions: Sequence[pl.Expr],
-        finish: Callable[[pl.DataFrame], pl.DataFrame],
-        schema: Callable[[pl.Schema], pl.Schema],
+        self, expressions: Sequence[pl.Expr], finish: Finish, schema: pl.Schema
     ) -> pl.DataFrame | pl.LazyFrame:
-        """`finish` of the keys and aggregates of all groups: now, or when a lazy result is collected."""
-        query = self._query(_numbered(expressions))
-        if not self._is_lazy:
-            return finish(query.collect(engine="streaming" if len(self.obj.df) >= _FEWEST_TO_STREAM else "in-memory"))
-        return query.map_batches(
-            finish,
-            schema=schema(self.keys),
-            predicate_pushdown=False,
-            projection_pushdown=False,
-            slice_pushdown=False,
-        )
+        """`finish` of what `collect` gives: now, or when a lazy result is collected."""
+        if self.is_lazy:
+            return _when_collected(self._query(_numbered(expressions)), finish, schema)
+        return finish(self.collect(expressions))
+
+    def distinct(self, expr: pl.Expr, finish: Finish, schema: pl.Schema) -> pl.LazyFrame:
+        """`finish` of one column with the distinct values of `expr`, when a lazy result is collected."""
+        if self._is_frame:  # Unlike `unique` in a select, a group-by does not hold every row.
+            found = self.obj.group_by(expr.alias(_ROW)).agg()
+        else:
+            found = self.obj.agg(expr.unique().alias(_ROW)).select(pl.col(_ROW).explode(empty_as_null=False).unique())
+        return _when_collected(found, finish, schema)
+
+
+def _when_collected(query: pl.LazyFrame, finish: Finish, schema: pl.Schema) -> pl.LazyFrame:
+    return query.map_batches(
+        finish, schema=schema, predicate_pushdown=False, projection_pushdown=False, slice_pushdown=False
+    )

@@ -85,7 +85,7 @@ def _by_fft(terms: Array, drawn: Shifts) -> Array:
             np.conjugate(own, out=own)[:, :, :, None]
             * _spectra(drawn.counts, blocks[some], shifts - 1, points)[:, None, None]
         )
-        return product.sum(axis=0) if len(product) > 1 else product[0]
+        return np.asarray(product.sum(axis=0) if len(product) > 1 else product[0])
 
     spectrum = np.zeros(0)
     for turn in split(len(blocks), _BLOCKS_IN_A_TURN):
