@@ -15,6 +15,9 @@ OPTIONS = {"mypy": ["--strict", "--follow-imports=silent"], "pyright": ["--pytho
 def test_result_types(checker):
     if not find_spec(checker):
         pytest.skip("checking types needs the extra `lint`")
-    command = [sys.executable, "-m", checker, *OPTIONS[checker], "tests/typing/result_types.py"]
+    files = ["tests/typing/result_types.py"]
+    if find_spec("dask") and find_spec("pyspark"):
+        files.append("tests/typing/engines.py")
+    command = [sys.executable, "-m", checker, *OPTIONS[checker], *files]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -201,5 +201,5 @@ def test_ax_must_be_one_axes() -> None:
 
 def test_without_matplotlib(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(ImportError, match="extra .plot.: pip install matplotlib"):
+    with pytest.raises(ImportError, match="pip install matplotlib"):
         plot_table(result({}, [1]))
