@@ -662,7 +662,7 @@ class Accessor(Generic[One, Table]):
         >>> ci([0.0011, 0.0023, 0.0031, 0.0019, 0.0027]).summary("mean").ci.format()
                                   interval
         statistic
-        mean       0.0022 [0.0013, 0.0032]
+        mean       0.00222 [0.00126, 0.00318]
         """
         keys, text = format_table(self._host.result_table(), spec)
         table: Table = self._host.with_text(keys, "ci_interval" if "interval" in keys else "interval", text)

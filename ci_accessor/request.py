@@ -50,7 +50,7 @@ class Call:
     def __init__(self, name: str, keywords: Mapping[str, Any]) -> None:
         self.name = name
         self.given = {keyword: value for keyword, value in keywords.items() if value is not None}
-        self.known: set[str] = set()
+        self.known = {"confidence", "method", "alternative"} - self.given.keys()
         self.companions: dict[str, Any] = {}
 
     @property

@@ -99,6 +99,10 @@ class Analysis(ABC):
         """The moments that are enough for `rows`, or None if it needs the rows themselves."""
         return None
 
+    def reads_only_ranks(self, roles: Collection[str]) -> bool:
+        """Whether a few order statistics of each group are enough for `rows`."""
+        return False
+
     def check_labels(self, labels: Labels) -> None:  # noqa: B027
         """Refuse a call that makes no sense with these labels, which are all that the data hold."""
 

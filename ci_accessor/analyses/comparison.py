@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ci_accessor.analyses.base import Analysis, Labels, Rows, Types, interval_fields, interval_types
-from ci_accessor.arguments import suggestion
+from ci_accessor.arguments import is_number, suggestion
 from ci_accessor.bounds import Bounds, Level, piecewise, texts
 from ci_accessor.data.columns import Kind, kind_of, plain_type, result_type
 from ci_accessor.data.moments import Moments, Needs
@@ -62,7 +62,9 @@ class Comparison(Analysis):
 
     def key_types(self, types: Types) -> dict[str, pa.DataType]:
         kind, is_text = kind_of(types["by"]), isinstance(self.control, str)
-        if kind is not Kind.NULL and is_text != (kind is Kind.TEXT):
+        if kind is not Kind.NULL and (
+            kind is not Kind.TEXT if is_text else kind is Kind.TEXT and is_number(self.control)
+        ):
             raise TypeError(
                 f"control={self.control!r} cannot be in `by`, which holds {kind.value}. Give one of its values."
             )
@@ -87,8 +89,9 @@ class Comparison(Analysis):
         return self.effect.needs(roles)
 
     def _control_code(self, labels: pa.Array) -> int:
-        values = labels.to_pylist()
-        return values.index(self.control) if self.control in values else -1
+        # Labels that Arrow has no type for, such as pandas' intervals, arrive as their text.
+        control, values = str(self.control) if kind_of(labels.type) is Kind.TEXT else self.control, labels.to_pylist()
+        return values.index(control) if control in values else -1
 
     def check_labels(self, labels: Labels) -> None:
         if len(labels["by"]) and self._control_code(labels["by"]) < 0:

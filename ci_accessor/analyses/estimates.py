@@ -19,6 +19,7 @@ from ci_accessor.procedures.closed_form import ClosedForm
 from ci_accessor.procedures.finish import Data
 from ci_accessor.statistics.base import Statistic
 from ci_accessor.statistics.ordered import RankStatistic
+from ci_accessor.statistics.quantile import Quantile
 
 Procedure = ClosedForm | Bootstrap
 _PARTNERS = frozenset({"other", "labels", "trials", "exposure"})
@@ -50,6 +51,14 @@ class Estimates(Analysis):
 
     def needs(self, roles: Collection[str]) -> Needs | None:
         return self.procedures[0].needs(roles) if len(self.procedures) == 1 else None
+
+    def reads_only_ranks(self, roles: Collection[str]) -> bool:
+        return len(roles) == 1 and all(
+            each.is_exact(roles)
+            if isinstance(each, Bootstrap)
+            else isinstance(each.statistic, Quantile) and each.method != "woodruff"
+            for each in self.procedures
+        )
 
     def width(self, labels: Labels) -> int:
         return len(self.procedures) * len(self.levels)

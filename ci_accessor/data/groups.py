@@ -80,6 +80,10 @@ class Groups:
         first = self.starts.min(keepdims=True)
         return replace(self, starts=first, sizes=(self.starts + self.sizes).max() - first)
 
+    def overlap(self) -> float:
+        """How many groups hold a row, on average."""
+        return 1.0 if len(self) < 2 else float(self.sizes.sum() / max(self.span().sizes[0], 1))
+
     def cut(self, most: int) -> tuple[Groups, Segments]:
         """The groups in pieces of at most `most` rows, and the pieces that make up each."""
         pieces = Segments(np.maximum(-(-self.sizes // most), 1))

@@ -52,6 +52,9 @@ class Moments:
     def __len__(self) -> int:
         return len(self.n)
 
+    def has_infinity(self) -> Array:
+        return np.asarray(~np.isfinite(np.sum(list(self.mean.values()), axis=0)))
+
     def take(self, which: Array | slice) -> Moments:
         return Moments.combine([self], lambda arrays: arrays[0][which])
 

@@ -101,6 +101,10 @@ class Sample:
                 return raised
         return groups.any(flag(self.columns, np.where))
 
+    def has_infinity(self) -> Array:
+        flags = [np.isinf(self[role]) for role in ("value", "other") if role in self]
+        return self.groups.any(np.logical_or.reduce(flags))
+
     def with_columns(self, **columns: Array) -> Sample:
         return replace(self, columns=self.columns | columns, is_sorted=False)
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 from dask.dataframe.dask_expr._expr import Blockwise
 from dask.dataframe.dask_expr._shuffle import BaseSetIndexSortValues
 
-from ci_accessor.hosts.partitioned.layout import GROUP, Exchange, Fold, position_of
+from ci_accessor.hosts.partitioned.layout import PARCELS, Exchange, Fold, position_of
 
 Read = Callable[[Any], pa.Table]
 
@@ -58,10 +58,8 @@ class DaskBackend:
     def exchange(self, exchange: Exchange) -> Any:
         source = self._rereading()
         survey = source.fold(exchange.survey)
-        sent = _mapped(
-            source.frame, partial(_send, exchange, source.read), to_frame(exchange.sent.empty_table()), survey
-        )
-        gathered = sent.shuffle(GROUP, ignore_index=True, npartitions=self._partitions())
+        sent = _mapped(source.frame, partial(_send, exchange, source.read), to_frame(PARCELS.empty_table()), survey)
+        gathered = sent.shuffle("address", ignore_index=True, npartitions=self._partitions())
         meta = to_frame(exchange.schema.empty_table())
         return _mapped(gathered, partial(_receive, exchange), meta, survey).repartition(npartitions=1)
 
@@ -113,11 +111,10 @@ def _finish(fold: Fold[Any], box: pd.DataFrame) -> pd.DataFrame:
 def _send(exchange: Exchange, read: Read, partition: Any, survey: Any, partition_info: Any = None) -> pd.DataFrame:
     chunk = read(partition)
     if not len(chunk):
-        return to_frame(exchange.sent.empty_table())
+        return to_frame(PARCELS.empty_table())
     return to_frame(exchange.send(chunk, position_of(partition_info["number"]), survey.iat[0, 0]))
 
 
-def _receive(exchange: Exchange, rows: pd.DataFrame, survey: Any) -> pd.DataFrame:
-    if not len(rows):
-        return to_frame(exchange.schema.empty_table())
-    return to_frame(exchange.receive(to_table(rows, exchange.sent), survey.iat[0, 0]))
+def _receive(exchange: Exchange, parcels: pd.DataFrame, survey: Any) -> pd.DataFrame:
+    tables = [exchange.receive(own.tolist(), survey.iat[0, 0]) for _, own in parcels.groupby("address")["parcel"]]
+    return to_frame(pa.concat_tables([exchange.schema.empty_table(), *tables]))

@@ -6,7 +6,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,8 @@ from pyspark.sql import functions as sf
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from ci_accessor.data.columns import numbers
-from ci_accessor.hosts.partitioned.layout import GROUP, Exchange, Fold, Layout, position_of
+from ci_accessor.hosts.aggregates import Aggregation
+from ci_accessor.hosts.partitioned.layout import PARCELS, Exchange, Fold, Layout, position_of
 from ci_accessor.hosts.partitioned.sums import MomentPlan
 
 ROWS_IN_A_CHUNK = 2**19  # Spark's own batches are too small to hide the cost of a call.
@@ -62,8 +63,8 @@ class SparkBackend:
         # The low bits of this id count a partition's rows, so only its first carries the survey.
         is_first = sf.monotonically_increasing_id() % 2**33 == 0
         survey = sf.when(is_first, self.fold(exchange.survey).scalar())
-        sent = _mapped(self.rows.withColumn(_SURVEY, survey), partial(_send, exchange, self.layout.rows), exchange.sent)
-        gathered = sent.repartition(GROUP).sortWithinPartitions(GROUP)
+        sent = _mapped(self.rows.withColumn(_SURVEY, survey), partial(_send, exchange, self.layout.rows), PARCELS)
+        gathered = sent.repartition("address").sortWithinPartitions("address")
         gathered = gathered.withColumn(
             _SURVEY, survey if exchange.receiver_needs_survey else sf.lit(None).cast("binary")
         )
@@ -74,7 +75,7 @@ class SparkBackend:
         layout, plan = self.layout, MomentPlan(self.layout, {})
         companions = {role: sf.col(role).cast("double") for role in layout.companions if role != "by"}
         columns = [
-            plan.aggregation.expressions({"value": sf.col(name).cast("double"), **companions}, SparkDialect())
+            Aggregation(layout.job).expressions({"value": sf.col(name).cast("double"), **companions}, SparkDialect())
             for name in layout.values
         ]
         aggregates = chain.from_iterable(own.values() for own in columns)
@@ -110,14 +111,6 @@ def _chunks(batches: Batches, rows: float = ROWS_IN_A_CHUNK) -> Iterator[tuple[p
         yield pa.Table.from_batches(waiting).combine_chunks(), position
 
 
-def _surveyed(batches: Batches, schema: pa.Schema) -> Iterator[tuple[pa.Table, int, Any]]:
-    """Chunks, each also with the survey that the first row carries."""
-    survey = None
-    for chunk, position in _chunks(batches):
-        survey = survey or chunk[_SURVEY][0].as_py()
-        yield chunk.drop_columns(_SURVEY).cast(schema), position, survey
-
-
 def _merged(fold: Fold[Any], summaries: Iterable[Any]) -> list[Any]:
     """One summary of all these, or none if there are none."""
     waiting = []
@@ -138,20 +131,18 @@ def _finish(fold: Fold[Any], batches: Batches) -> Iterator[pa.Table]:
 
 
 def _send(exchange: Exchange, schema: pa.Schema, batches: Batches) -> Iterator[pa.Table]:
-    return (exchange.send(*surveyed) for surveyed in _surveyed(batches, schema))
+    survey = b""
+    for chunk, position in _chunks(batches):
+        survey = survey or chunk[_SURVEY][0].as_py()
+        yield exchange.send(chunk.drop_columns(_SURVEY).cast(schema), position, survey)
 
 
 def _receive(exchange: Exchange, batches: Batches) -> Iterator[pa.Table]:
-    """The rows come sorted by group, so all but the last group of a chunk are whole."""
-    waiting, survey = list[pa.Table](), None
-    for chunk, _, survey in _surveyed(batches, exchange.sent):
-        groups = chunk[GROUP].to_numpy()
-        if last := int(groups.searchsorted(groups[-1])):
-            yield exchange.receive(pa.concat_tables([*waiting, chunk.slice(0, last)]), survey)
-            waiting = []
-        waiting.append(chunk.slice(last))
-    if waiting:
-        yield exchange.receive(pa.concat_tables(waiting), survey)
+    survey = None
+    for _, found in groupby((row for batch in batches for row in batch.to_pylist()), lambda row: row["address"]):
+        rows = list(found)
+        survey = survey or rows[0][_SURVEY]
+        yield exchange.receive([row["parcel"] for row in rows], survey)
 
 
 def _of_aggregates(plan: MomentPlan, names: list[str], rows: float, batches: Batches) -> Iterator[pa.Table]:
@@ -160,7 +151,7 @@ def _of_aggregates(plan: MomentPlan, names: list[str], rows: float, batches: Bat
     for cells, _ in _chunks(batches, rows):
         aggregates = map(numbers, cells.columns[len(keys) :])
         moments = [
-            plan.aggregation.moments(dict(zip(names, aggregates, strict=False)), types | {"value": types[name]})
+            Aggregation(layout.job).moments(dict(zip(names, aggregates, strict=False)), types | {"value": types[name]})
             for name in layout.values
         ]
         yield plan.finish(cells, moments)

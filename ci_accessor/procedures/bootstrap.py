@@ -123,7 +123,7 @@ class Bootstrap:
         source = self.resampler(sample, Draws(self.plan))
         bounds = bootstrap(source, level, method, statistic, statistic.link, exact=exact)
         if method == statistic.bootstrap_default and not self.is_designed(sample.columns):
-            statistic.widen(bounds, source.scheme.sample, level)
+            statistic.refine(bounds, source.scheme.sample, level)
         if method in REFINED:
             bounds.clipped(*statistic.limits)
         else:

@@ -17,7 +17,7 @@ from ci_accessor.data.units import Units
 from ci_accessor.procedures.arms import Arms, share_a_cluster
 from ci_accessor.procedures.bootstrap import Bootstrap, remark_on_textbook
 from ci_accessor.procedures.closed_form import ClosedForm, remark_on_assumed_binary
-from ci_accessor.procedures.finish import Data, explain, has_infinity, open_unwanted
+from ci_accessor.procedures.finish import Data, explain, open_unwanted
 from ci_accessor.resampling.draws import Draws, Plan
 from ci_accessor.resampling.effects import EffectSource
 from ci_accessor.resampling.methods import METHODS, REFINED, bootstrap
@@ -141,9 +141,12 @@ class Effect:
             level,
             self.statistic,
             np.minimum(arms.arm.n, arms.control.n),
-            lambda: has_infinity(arms.arm) | has_infinity(arms.control),
+            lambda: arms.arm.has_infinity() | arms.control.has_infinity(),
         )
-        bounds.remark((bounds.lower == bounds.upper) & bounds.unremarked(), "ties leave the interval no width")
+        bounds.remark(
+            (bounds.lower == bounds.upper) & bounds.unremarked() & (level.tail != 0.5),
+            "ties leave the interval no width",
+        )
         limits = self.limits
         if self.effect == "lift":
             limits, sign = (limits[0] - 1, inf), np.where(control < 0, -1, 1)

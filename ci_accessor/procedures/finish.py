@@ -16,20 +16,15 @@ from ci_accessor.statistics.quantile import Quantile
 Data = Sample | Moments
 
 
-def has_infinity(data: Data) -> Array:
-    if isinstance(data, Moments):
-        return np.asarray(~np.isfinite(np.sum(list(data.mean.values()), axis=0)))
-    return data.groups.any(np.logical_or.reduce([np.isinf(data[role]) for role in ("value", "other") if role in data]))
-
-
 def explain(bounds: Bounds, level: Level, statistic: Statistic, fewest: Array, infinite: Callable[[], Array]) -> Bounds:
     """Give a note to each interval that is missing, infinite or of no width, and has none yet."""
     width = bounds.upper - bounds.lower
     ordinary = (width > 0) & (width < np.inf)
     if np.count_nonzero(ordinary) == len(ordinary):
         return bounds
-    if not isinstance(statistic, Quantile):  # Ties may rightly leave a quantile no room.
-        bounds.remark(width == 0, "the interval has no width, since the values show no variation")
+    # Ties may rightly leave a quantile no room, and at a one-sided half both sides meet.
+    if not isinstance(statistic, Quantile) and level.tail != 0.5:
+        bounds.remark(width == 0, "no width: the values are equal, or nearly all are")
     failed = np.isnan(bounds.lower) | np.isnan(bounds.upper) | (np.isinf(bounds.estimate) & bounds.unremarked())
     bounds.remark(failed & bounds.unremarked(), statistic.undefined)
     bounds.remark(failed & (fewest == 1), "needs at least 2 rows")
@@ -51,4 +46,4 @@ def open_unwanted(bounds: Bounds, level: Level, limits: tuple[float, float]) -> 
 
 
 def finish(bounds: Bounds, statistic: Statistic, data: Data, level: Level) -> Bounds:
-    return open_unwanted(explain(bounds, level, statistic, data.n, lambda: has_infinity(data)), level, statistic.limits)
+    return open_unwanted(explain(bounds, level, statistic, data.n, data.has_infinity), level, statistic.limits)

@@ -88,8 +88,15 @@ def _last_place(estimate: float, lower: float, upper: float) -> int:
         # No width to go by: six significant digits, less the trailing zeros.
         digits, exponent = f"{finite[0]:.5e}".split("e")
         return int(exponent) - len(digits.rstrip("0").partition(".")[2])
-    # Two digits of the width; more if the estimate would blur into a bound, or a bound into zero.
-    steps = [width / 10, abs(estimate - lower) / 2, abs(upper - estimate) / 2, abs(lower), abs(upper)]
+    # Two digits of the width and three in all; more if the estimate would blur into a bound, or a bound into zero.
+    steps = [
+        width / 10,
+        max(map(abs, finite)) / 100,
+        abs(estimate - lower) / 2,
+        abs(upper - estimate) / 2,
+        abs(lower),
+        abs(upper),
+    ]
     step = min((step for step in steps if step > width * 1e-9), default=width)
     return math.floor(math.log10(step) + 1e-9)
 

@@ -88,7 +88,7 @@ class SumResampler(Resampler):
     def unpivot(self, pivot: Array) -> Array:
         spread = np.sqrt(self._own_spread)
         pivot = np.where(np.abs(pivot) > _NO_VARIANCE_PIVOT, pivot * np.inf, pivot)
-        constant = (spread < 1 / _NO_VARIANCE_PIVOT) | np.isneginf(self.standard)
+        constant = ((spread < 1 / _NO_VARIANCE_PIVOT) | np.isneginf(self.standard)) & self.finite
         return self.terms.restore(np.where(constant, self.standard, self.standard - pivot * spread))
 
     def _spread(self, means: Means, n: Array) -> Array:

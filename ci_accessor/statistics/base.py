@@ -107,8 +107,8 @@ class Statistic(ABC):
         """The groups where the default bootstrap would cover worse than the default closed form."""
         return np.zeros(len(sample), bool)
 
-    def widen(self, bounds: Bounds, sample: Sample, level: Level) -> None:  # noqa: B027
-        """Move the default bootstrap's bounds outwards where they are known to miss, for independent rows."""
+    def refine(self, bounds: Bounds, sample: Sample, level: Level) -> None:  # noqa: B027
+        """Move the default bootstrap's bounds where more is known of them. The rows are independent."""
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:  # noqa: B027
         """Add a note to the groups whose bootstrap should not be trusted."""

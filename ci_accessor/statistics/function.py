@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ci_accessor.bounds import Bounds
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array
 from ci_accessor.statistics.base import Statistic
@@ -59,7 +60,11 @@ class Function(Statistic):
         keywords: dict[str, Any] = {"axis": -1} if self.batched else {}
         if len(columns) > len(arguments):
             keywords[str(self.weight_keyword)] = columns[-1]
-        returned = self.function(*arguments, **keywords)
+        try:
+            returned = self.function(*arguments, **keywords)
+        except (AttributeError, TypeError) as error:
+            error.add_note(f"statistic={self.name} is called with NumPy arrays of floats: {', '.join(self.roles)}.")
+            raise
         result = np.asarray(returned)
         if result.dtype.kind not in "biuf" or (result.shape != shape and (shape or result.size != 1)):
             found = f"an array of shape {result.shape}" if result.ndim else repr(returned)
@@ -68,6 +73,12 @@ class Function(Statistic):
                 + (" for each row along `axis`." if self.batched else ".")
             )
         return result.reshape(shape)
+
+    def caution(self, sample: Sample, bounds: Bounds) -> None:
+        largest, smallest = sample.groups.max(sample["value"]), -sample.groups.max(-sample["value"])
+        extreme = (bounds.estimate == largest) | (bounds.estimate == smallest) | (bounds.estimate == largest - smallest)
+        stuck = (bounds.lower == bounds.estimate) != (bounds.upper == bounds.estimate)
+        bounds.remark(extreme & stuck, "no resample passes the sample's extremes, so one bound cannot be trusted")
 
     def describe(self, error: Exception) -> str:
         return f"{self.name} raised {type(error).__name__}: {error}"

@@ -82,6 +82,14 @@ class Mean(SumStatistic):
         binary = self.is_proportion(sample, "auto")
         return (sample.n < FEWEST_TO_STUDENTIZE) | (False if binary is None else binary)
 
+    def refine(self, bounds: Bounds, sample: Sample, level: Level) -> None:
+        """On its short side a sample's extreme is past the mean all but 2^-n of the time, so amounts stay positive."""
+        ranks, n = sample.ranks(), sample.n
+        least, most = ranks.at(0 * n), ranks.at(n)
+        sure, leans_left = 0.5**n < level.tail / 10, bounds.estimate - least < most - bounds.estimate
+        bounds.lower = np.where(sure & leans_left, np.maximum(bounds.lower, least), bounds.lower)
+        bounds.upper = np.where(sure & ~leans_left, np.minimum(bounds.upper, most), bounds.upper)
+
     def caution(self, sample: Sample, bounds: Bounds) -> None:
         # With k equal values apart from all the others, the squared skew is about n / k.
         skew, n = Moments.of(sample, _SPREAD).shape, sample.n

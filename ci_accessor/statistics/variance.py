@@ -80,7 +80,7 @@ class Std(SumStatistic):
         bounds = piecewise(sample, [(small, chi_square)], lambda s: remark_on_tails(_bonett(s, level), s))
         return bounds.mapped(lambda std: std**self.power)
 
-    def widen(self, bounds: Bounds, sample: Sample, level: Level) -> None:
+    def refine(self, bounds: Bounds, sample: Sample, level: Level) -> None:
         """A small sample's resamples are too light-tailed, which Bonett's interval allows for."""
         bonett = _bonett(sample, level).mapped(lambda std: std**self.power)
         bounds.lower, bounds.upper = np.fmin(bounds.lower, bonett.lower), np.fmax(bounds.upper, bonett.upper)

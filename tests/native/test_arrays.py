@@ -93,3 +93,22 @@ def test_an_interval_from_a_summary(spread, distribution, method):
 def test_a_wrong_summary_is_refused(keywords, word):
     with pytest.raises(REFUSAL, match=word):
         ci_accessor.from_stats(**{"mean": 4.8, "n": 30} | keywords)
+
+
+def test_the_bootstrap_of_a_maximum_is_not_trusted():
+    assert "extremes" in ci(np.arange(50.0)).bootstrap(np.max, n_resamples=199).note
+
+
+def test_a_function_that_expects_a_series_is_told_what_it_gets():
+    with pytest.raises(AttributeError, match="NumPy arrays"):
+        ci([1.0, 2, 3]).bootstrap(lambda column: column.median())
+
+
+def test_the_default_bootstrap_of_rare_amounts_stays_positive():
+    assert ci([0.0] * 49 + [5.0]).bootstrap("mean").lower >= 0
+
+
+def test_a_zero_leaves_the_bootstrap_of_a_geometric_mean_without_bounds():
+    interval = ci([0, 2, 3, 4, 5, 6, 7]).bootstrap("geometric_mean")
+    assert np.isnan([*interval]).all()
+    assert "above zero" in interval.note

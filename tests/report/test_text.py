@@ -20,9 +20,9 @@ HOUR = timedelta(hours=1)
         ((4000000007, 4000000005.5, 4000000008.5), "4000000007.0 [4000000005.5, 4000000008.5]"),
         ((52310.4, 50100.2, 54520.6), "52310 [50100, 54521]"),
         ((0.25, -0.0003, 0.5), "0.2500 [-0.0003, 0.5000]"),
-        ((-1e-17, -0.3, 0.3), "0.00 [-0.30, 0.30]"),
-        ((2e-12, 1e-12, 3e-12), "2.0e-12 [1.0e-12, 3.0e-12]"),
-        ((2e30, 1e30, 3e30), "2.0e+30 [1.0e+30, 3.0e+30]"),
+        ((-1e-17, -0.3, 0.3), "0.000 [-0.300, 0.300]"),
+        ((2e-12, 1e-12, 3e-12), "2.00e-12 [1.00e-12, 3.00e-12]"),
+        ((2e30, 1e30, 3e30), "2.00e+30 [1.00e+30, 3.00e+30]"),
         ((0.0, 0.0, 0.0), "0 [0, 0]"),
         ((4.8, 4.65, inf), "4.80 [4.65, inf]"),
         ((0.0022, -inf, inf), "0.0022 [-inf, inf]"),
@@ -30,7 +30,7 @@ HOUR = timedelta(hours=1)
         ((inf, 1.25, inf), "inf [1.25, inf]"),
         ((None, nan, nan), "n/a [n/a, n/a]"),
         ((4.8 * HOUR, 4.65 * HOUR, 4.95 * HOUR), "4.80 [4.65, 4.95] h"),
-        ((HOUR, HOUR / 2, None), "60 [30, open] min"),
+        ((HOUR, HOUR / 2, None), "60.0 [30.0, open] min"),
         ((timedelta(0), None, None), "0 [n/a, n/a] s"),
         ((NOON, NOON - HOUR, NOON + HOUR), "2024-03-10 12:00 [2024-03-10 11:00, 2024-03-10 13:00]"),
         ((NOON, NOON - 240 * HOUR, None), "2024-03-10 [2024-02-29, open]"),
@@ -83,7 +83,7 @@ def test_table_keeps_keys_notes_and_several_levels() -> None:
 def test_nanoseconds_survive() -> None:
     values = {"estimate": 50, "lower": 40, "upper": 60}
     table = pa.table({name: pa.array([value], pa.duration("ns")) for name, value in values.items()})
-    assert format_table(table)[1].to_pylist() == ["50 [40, 60] ns"]
+    assert format_table(table)[1].to_pylist() == ["50.0 [40.0, 60.0] ns"]
 
 
 def test_replicates_are_refused() -> None:

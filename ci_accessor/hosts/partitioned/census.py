@@ -4,26 +4,29 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
-from ci_accessor import engine
 from ci_accessor.data.columns import encode
 from ci_accessor.data.groups import Groups
 from ci_accessor.data.sample import Sample, usable
 from ci_accessor.data.segments import Array
 from ci_accessor.hosts.partitioned.keys import ROWS, distinct, grouped, hashed
-from ci_accessor.hosts.partitioned.layout import GROUP, Fold, Layout, with_labels
+from ci_accessor.hosts.partitioned.layout import Fold, Layout, with_labels
+from ci_accessor.inputs import read
 from ci_accessor.oversized.split import Limit, Split
+
+GROUP = "group"  # A hash of the keys.
 
 
 @dataclass(frozen=True)
 class Facts:
-    labels: dict[str, pa.Array]
-    shared_by: int
-    splits: dict[int, list[Split]]  # For each oversized group, one for each value column.
+    labels: dict[str, pa.Array] = field(default_factory=dict)
+    shared_by: int = 1
+    splits: dict[int, list[Split]] = field(default_factory=dict)  # Of each oversized group, for each value column.
+    gathered: int = 0  # The rows of the other groups.
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class _Count:
 
 def samples(layout: Layout, rows: pa.Table) -> list[Sample]:
     """Some rows of one group, checked, for each value column. Clusters get codes that all chunks share."""
-    shared = engine.read(layout.job, {role: rows[role] for role in layout.companions})
+    shared = read(layout.job, {role: rows[role] for role in layout.companions})
     if "cluster" in shared.columns:
         codes = np.where(shared.columns["cluster"] < 0, -1, hashed(rows, ["cluster"]))
         shared = replace(shared, columns=shared.columns | {"cluster": codes}, labels={})
@@ -55,7 +58,7 @@ class Census:
         chunk = chunk.append_column(GROUP, pa.array(hashed(chunk, layout.keys)))
         cells = chunk.select([GROUP, *layout.labelled])
         if layout.job.adjust and "by" in layout.companions:  # An arm gets a row only where it has usable data.
-            shared = engine.read(layout.job, {role: chunk[role] for role in layout.companions})
+            shared = read(layout.job, {role: chunk[role] for role in layout.companions})
             for name in layout.values:
                 keep = usable(shared.with_column("value", chunk[name]).columns)
                 cells = cells.append_column(
@@ -82,15 +85,18 @@ class Census:
         self.limit.check(rows.max(initial=0))
         splits = {
             group: [Split.of(job, sample, self.limit) for sample in samples(layout, pilot)]
-            for group, pilot in rows_of(groups[rows > self.limit.rows], count.pilot).items()
+            for group, pilot in rows_of(
+                groups[rows > self.limit.rows], count.pilot, count.pilot[GROUP].to_numpy()
+            ).items()
         }
-        facts = Facts(labels, self._intervals(cells, labels) if job.adjust else 1, splits)
+        shared_by = self._intervals(cells, labels) if job.adjust else 1
+        facts = Facts(labels, shared_by, splits, int(rows[rows <= self.limit.rows].sum()))
         return pa.table({"facts": pa.array([pickle.dumps(facts)], pa.large_binary())})
 
     def _intervals(self, cells: pa.Table, labels: Mapping[str, pa.Array]) -> int:
         """The cells get as many intervals as the rows that they stand for."""
         job, groups, total = self.layout.job, grouped(cells, [GROUP])[0], 0
-        shared = engine.read(job, {"by": with_labels(cells["by"], labels["by"])} if "by" in labels else {})
+        shared = read(job, {"by": with_labels(cells["by"], labels["by"])} if "by" in labels else {})
         for name in self.layout.values:
             column = cells[name] if name in cells.column_names else pa.nulls(len(cells))
             inputs = shared.with_column("value", with_labels(column, labels.get(name)))
@@ -99,9 +105,8 @@ class Census:
         return total
 
 
-def rows_of(groups: Array, table: pa.Table) -> dict[int, pa.Table]:
-    """The rows of each of these groups, in their order."""
-    own = table[GROUP].to_numpy()
+def rows_of(groups: Array, table: pa.Table, own: Array) -> dict[int, pa.Table]:
+    """The rows of each of these groups, given each row's `own`."""
     chosen = np.isin(own, groups).nonzero()[0]
     chosen = chosen[own[chosen].argsort(kind="stable")]
     starts, stops = (own[chosen].searchsorted(groups, side) for side in ("left", "right"))

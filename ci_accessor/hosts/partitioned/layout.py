@@ -14,7 +14,7 @@ from ci_accessor.data.columns import Column, plain_type
 from ci_accessor.hosts.base import result_names
 from ci_accessor.job import Job, ResultSchema
 
-GROUP = "group"  # A hash of the keys.
+PARCELS = pa.schema({"address": pa.int64(), "parcel": pa.large_binary()})
 
 T = TypeVar("T")
 
@@ -34,12 +34,11 @@ class Fold(Generic[T]):
 
 @dataclass(frozen=True)
 class Exchange:
-    """Once `survey` has given one binary value, `send` each chunk and `receive` whole groups, by `GROUP`."""
+    """Once `survey` has given one binary value, `send` makes `PARCELS` of a chunk, and `receive` takes an address's."""
 
     survey: Fold[Any]
     send: Callable[[pa.Table, int, bytes], pa.Table]
-    sent: pa.Schema
-    receive: Callable[[pa.Table, bytes | None], pa.Table]
+    receive: Callable[[Sequence[bytes], bytes | None], pa.Table]
     receiver_needs_survey: bool
     schema: pa.Schema
 

@@ -12,23 +12,13 @@ from ci_accessor import engine
 from ci_accessor.analyses.comparison import Cells, Comparison
 from ci_accessor.analyses.shares import Shares
 from ci_accessor.data.columns import encode
-from ci_accessor.data.moments import Moments, Needs
+from ci_accessor.data.moments import Moments
 from ci_accessor.data.sample import SURVEY_ROLES
 from ci_accessor.data.segments import Segments
-from ci_accessor.hosts.aggregates import Aggregation
 from ci_accessor.hosts.partitioned.keys import ROWS, distinct, grouped, numbered
 from ci_accessor.hosts.partitioned.layout import Fold, Layout, with_labels
+from ci_accessor.inputs import read
 from ci_accessor.job import Job
-
-
-def cell_needs(job: Job) -> Needs | None:
-    """The moments that are enough for the job: of each group, or in a comparison of each arm of each group."""
-    analysis = job.analysis
-    return analysis.cell_needs(job.roles) if isinstance(analysis, Comparison) else analysis.needs(job.roles)
-
-
-class _CellJob(Job):
-    needs = property(cell_needs)
 
 
 @dataclass(frozen=True)
@@ -50,11 +40,6 @@ class MomentPlan:
     def cell_keys(self) -> list[str]:
         return [*self.layout.keys, *self.layout.labelled]
 
-    @property
-    def aggregation(self) -> Aggregation:
-        """For an engine that would rather compute each cell's moments itself."""
-        return Aggregation(_CellJob(**vars(self.layout.job)))
-
     def fold(self) -> Fold[_Tally]:
         return Fold(
             self._summarise, self._merge, lambda tally: self.finish(tally.cells, tally.moments), self.layout.schema
@@ -65,7 +50,7 @@ class MomentPlan:
         layout, needs = self.layout, cell_needs(self.layout.job)
         assert needs is not None
         groups, cells = grouped(chunk.select(self.cell_keys or layout.values), self.cell_keys)
-        shared = engine.read(layout.job, {role: chunk[role] for role in layout.companions if role != "by"})
+        shared = read(layout.job, {role: chunk[role] for role in layout.companions if role != "by"})
         return _Tally(
             cells, [shared.with_column("value", chunk[name]).moments(groups, needs) for name in layout.values]
         )
@@ -90,8 +75,7 @@ class MomentPlan:
         for own in moments:
             kept = order[(own.n[order] > 0) & (arm[order] >= 0)]
             columns.append(Cells(own.take(kept), Segments.of(group[kept], count), arm[kept], labels))
-        shared_by = sum(map(job.analysis.intervals_in, columns)) if job.adjust else 1
-        result = engine.assemble(layout.result, [job.analysis.compare_cells(each, shared_by) for each in columns])
+        result = engine.evaluate_cells(job, layout.result, columns)
         return layout.table(cells.take(np.unique(group, return_index=True)[1]), result)
 
 
