@@ -17,7 +17,6 @@ from ci_accessor.data.columns import kind_of
 from ci_accessor.hosts.base import Host, HostMaker, suitable_columns, unknown_column
 from ci_accessor.hosts.partitioned import plan
 from ci_accessor.hosts.partitioned.layout import Layout
-from ci_accessor.hosts.partitioned.sums import cell_needs
 from ci_accessor.hosts.spark_backend import SparkBackend
 from ci_accessor.job import Job
 from ci_accessor.procedures.bootstrap import Bootstrap
@@ -74,7 +73,7 @@ def _can_aggregate(layout: Layout) -> bool:
     """Spark has no weighted moments, and no one way to cast times to numbers. Those are summed in Python."""
     summed = [*layout.values, *(role for role in layout.companions if role != "by")]
     temporal = any(kind_of(layout.rows.field(name).type).temporal for name in summed)
-    return cell_needs(layout.job) is not None and "counts" not in summed and not temporal
+    return layout.job.cell_needs is not None and "counts" not in summed and not temporal
 
 
 def _refuse_blocks(job: Job) -> None:

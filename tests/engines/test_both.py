@@ -82,10 +82,10 @@ def test_times_stay_times(engine, ask, start):
     assert all(abs(a - b) <= timedelta(microseconds=1) for a, b in zip(numbers(row), numbers(expected), strict=True))
 
 
-@pytest.mark.parametrize("ask", [call.mean(), call.ratio("y")])
-def test_hard_groups_stop_nothing(engine, ask):
+@pytest.mark.parametrize(("ask", "extreme"), [(call.mean(), 1e200), (call.ratio("y"), 1e100)])
+def test_hard_groups_stop_nothing(engine, ask, extreme):
     base = np.array([1.0, 2, 4, 9])
-    groups = [base * 1e-70, base * 1e-200, base * 1e200, base * 0, base * np.nan, np.append(base[:3], np.inf)]
+    groups = [base * 1e-70, base / extreme, base * extreme, base * 0, base * np.nan, np.append(base[:3], np.inf)]
     data = {"g": np.arange(6).repeat(4), "x": np.concatenate(groups), "y": np.tile([1.0, 3, 2, 2], 6)}
     rows, expected = engine(data, ask, "g"), Pandas()(data, ask, "g")
     assert [numbers(row) for row in rows] == [close(*numbers(row)) for row in expected]

@@ -29,7 +29,7 @@ def test_null_and_nan_keys_stay_apart(engine):
 
 
 def test_groups_that_span_chunks_arrive_whole(engine):
-    n, engine.partitions = 1_200_000, None
+    n = 1_200_000
     frame = engine.session.range(n, numPartitions=1).select((sf.col("id") % 5).alias("g"), sf.col("id").alias("x"))
     rows = frame.groupBy("g").ci.median().collect()
     assert sorted((row["g"], row["n"], row["estimate"]) for row in rows) == [

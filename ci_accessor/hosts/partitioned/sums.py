@@ -47,7 +47,7 @@ class MomentPlan:
 
     @np.errstate(all="ignore")
     def _summarise(self, chunk: pa.Table, position: int) -> _Tally:
-        layout, needs = self.layout, cell_needs(self.layout.job)
+        layout, needs = self.layout, self.layout.job.cell_needs
         assert needs is not None
         groups, cells = grouped(chunk.select(self.cell_keys or layout.values), self.cell_keys)
         shared = read(layout.job, {role: chunk[role] for role in layout.companions if role != "by"})
