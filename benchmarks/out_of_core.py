@@ -184,8 +184,8 @@ def measure(engine, directory, cap):
 
 def main():
     parser = console.parser(__doc__)
-    parser.add_argument("--cap", type=float, default=1.6, help="the memory cap in GB")
-    parser.add_argument("--times", type=float, nargs="+", default=[3, 6], help="the data's sizes, in caps")
+    parser.add_argument("--cap", type=float, default=2, help="the memory cap in GB")
+    parser.add_argument("--times", type=float, nargs="+", default=[3, 5], help="the data's sizes, in caps")
     parser.add_argument("--directory", help="where to write the data; by default, the temporary directory")
     parser.add_argument("--child", nargs=3, help="for internal use")
     options = parser.parse_args()
