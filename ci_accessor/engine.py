@@ -10,14 +10,16 @@ import pyarrow as pa
 
 from ci_accessor.analyses.base import MOST_RESULT_ROWS, Rows
 from ci_accessor.analyses.comparison import Cells, Comparison
-from ci_accessor.data.columns import Column, encode, to_arrow
+from ci_accessor.data.columns import Column, chunks, encode, kind_of, numbers, to_arrow
 from ci_accessor.data.groups import Groups
 from ci_accessor.data.moments import Moments
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array
-from ci_accessor.inputs import read
+from ci_accessor.inputs import Inputs, read
 from ci_accessor.job import Job, ResultSchema
 from ci_accessor.threads import each
+
+_MOST_ROWS_TO_STACK = 20_000
 
 
 @dataclass
@@ -49,18 +51,37 @@ def evaluate(
         counts = (shared.with_column("value", column).map(groups, analysis.intervals_in) for column in columns)
         shared_by = sum(count for batch in counts for _, count in batch)
 
-    def of_column(column: Column) -> Result:
-        inputs = shared.with_column("value", column)
-        _check_result_size(len(groups) * len(columns) * analysis.width(inputs.labels))
-
-        def work(data: Sample | Moments) -> Result:
-            return _to_arrow(_respect_min_rows(analysis.rows(data, shared_by), groups.min_rows), schema)
-
-        return _concatenate(
-            [replace(part, group=positions[part.group]) for positions, part in inputs.map(groups, work)]
+    if _can_stack(job, columns, groups):
+        # Many short columns go as more groups of one long column, and so share each call's overhead.
+        values = np.concatenate([numbers(column) for column in columns])
+        stacked = Inputs(job, {"value": values}, {}, kind_of(columns[0].type))
+        result = _in_order(
+            [_evaluate(stacked, schema, groups.across(len(columns), len(columns[0])), shared_by)], schema
         )
+        result.group, result.column = np.divmod(result.group, len(columns))
+        return result
+
+    def of_column(column: Column) -> Result:
+        return _evaluate(shared.with_column("value", column), schema, groups, shared_by, len(columns))
 
     return _in_order(each(of_column, columns, threads=analysis.threads), schema)
+
+
+def _can_stack(job: Job, columns: Sequence[Column], groups: Groups) -> bool:
+    if len(columns) < 2 or len(columns[0]) > _MOST_ROWS_TO_STACK or groups.overlap() > 1:
+        return False
+    is_alone = job.roles == {"value", *job.constants} and not job.analysis.label_roles
+    return is_alone and len({kind_of(column.type) for column in columns}) == 1
+
+
+def _evaluate(inputs: Inputs, schema: ResultSchema, groups: Groups, shared_by: int, columns: int = 1) -> Result:
+    analysis = inputs.job.analysis
+    _check_result_size(len(groups) * columns * analysis.width(inputs.labels))
+
+    def work(data: Sample | Moments) -> Result:
+        return _to_arrow(_respect_min_rows(analysis.rows(data, shared_by), groups.min_rows), schema)
+
+    return _concatenate([replace(part, group=positions[part.group]) for positions, part in inputs.map(groups, work)])
 
 
 @np.errstate(all="ignore")
@@ -118,9 +139,6 @@ def _concatenate(parts: Sequence[Result]) -> Result:
         return parts[0]
 
     def join(columns: list[dict[str, Column]]) -> dict[str, Column]:
-        def chunks(column: Column) -> list[pa.Array]:
-            return column.chunks if isinstance(column, pa.ChunkedArray) else [column]
-
         return {name: pa.chunked_array([c for part in columns for c in chunks(part[name])]) for name in columns[0]}
 
     group = np.concatenate([part.group for part in parts])

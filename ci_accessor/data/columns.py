@@ -56,6 +56,10 @@ def plain_type(dtype: pa.DataType) -> pa.DataType:
     return dtype.value_type if pa.types.is_dictionary(dtype) else dtype
 
 
+def chunks(column: Column) -> list[pa.Array]:
+    return column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+
+
 def nanoseconds_in(dtype: pa.DataType) -> float:
     """In one tick of a temporal type; 1 for any other."""
     if pa.types.is_date(dtype):

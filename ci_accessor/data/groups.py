@@ -75,6 +75,18 @@ class Groups:
             return {role: values[rows] for role, values in columns.items()}, segments
         return {role: values.take(rows, mode="wrap") for role, values in columns.items()}, segments
 
+    def across(self, columns: int, rows: int) -> Groups:
+        """The groups of this many columns laid end to end: by group, then by column."""
+        shifts = np.arange(columns)
+        if self.order is None:
+            starts, order = self.starts[:, None] + shifts * rows, None
+        else:
+            starts, order = (
+                self.starts[:, None] + shifts * len(self.order),
+                (shifts[:, None] * rows + self.order).ravel(),
+            )
+        return Groups(starts.ravel(), self.sizes.repeat(columns), order, self.min_rows)
+
     def span(self) -> Groups:
         """One group from the first row that any of these holds to the last."""
         first = self.starts.min(keepdims=True)

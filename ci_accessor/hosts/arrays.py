@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,7 @@ def readable_dtype(dtype: pl.DataType) -> pl.DataType:
     return pl.String() if dtype == pl.Categorical else dtype
 
 
+@lru_cache
 def arrow_type(dtype: pl.DataType) -> pa.DataType:
     if dtype == pl.Object or dtype.is_nested():
         return pa.list_(pa.null()) if dtype.is_nested() else pa.binary()

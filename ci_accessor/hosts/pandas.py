@@ -25,8 +25,8 @@ from ci_accessor.hosts.base import (
     suitable_columns,
     unknown_column,
 )
-from ci_accessor.hosts.pandas_groups import Source, groups_of, joined, levels, source_of
-from ci_accessor.job import ResultSchema
+from ci_accessor.hosts.pandas_frames import to_frame, to_table
+from ci_accessor.hosts.pandas_groups import Source, groups_of, source_of
 from ci_accessor.request import Request
 
 
@@ -50,69 +50,45 @@ class PandasHost(Host):
         source, job = self._source(), request.job
         companions = {role: _companion(source, role, given) for role, given in request.companions.items()}
         names, columns = self._value_columns(source, request)
-        if self._is_one_column and not job.analysis.tabular:
+        is_grouped = not isinstance(self.obj, (pd.DataFrame, *COLUMN_TYPES))
+        is_frame = isinstance(source.data, pd.DataFrame)
+        if not (is_grouped or is_frame or job.analysis.tabular):
             return single.interval(job, names[0], columns[0], companions)
         types = [(name, column.type) for name, column in zip(names, columns, strict=True)]
         schema = job.schema(types, {role: column.type for role, column in companions.items()})
-        is_whole = self._is_one_column or isinstance(self.obj, pd.DataFrame)
-        groups, keys = (Groups.whole(len(source.data)), None) if is_whole else groups_of(self.obj)
-        by = request.companions.get("by")
-        by = getattr(by, "name", None) if isinstance(by, COLUMN_TYPES) else by
-        listed = self.picked is not None or np.ndim(source.values) == 2 if not self._is_one_column else False
-        labels = result_names(
-            schema, [] if keys is None else keys.names, "by" if by in (None, "") else by, column=listed
-        )
-        result = engine.evaluate(job, schema, columns, companions, groups)
-        return _frame(result, schema, labels, keys, names, as_index=source.as_index)
-
-    @property
-    def _is_one_column(self) -> bool:
-        return isinstance(self.obj, pd.Series)
+        groups, keys = groups_of(self.obj) if is_grouped else (Groups.whole(len(source.data)), None)
+        is_series = not is_frame or (self.picked is None and _is_one_name(source.selection))
+        labels = result_names(schema, [] if keys is None else keys.names, _by_name(request), column=not is_series)
+        frame = to_frame(engine.evaluate(job, schema, columns, companions, groups), labels, keys, names)
+        return frame if source.as_index else frame.reset_index(allow_duplicates=True)
 
     def _source(self) -> Source:
         return source_of(self.obj)
 
     def _value_columns(self, source: Source, request: Request) -> tuple[list[Hashable], list[Column]]:
-        data = source.data
+        data, selection = source.data, source.selection
         if not isinstance(data, pd.DataFrame):
             return [getattr(data, "name", None)], [to_column(data)]
-        if self.picked is not None:
-            positions = [position for name in self.picked for position in _positions(data, name, ".ci[...]")]
-        elif source.values.ndim == 1:
-            positions = _positions(data, source.values.name, "The selection")
-        elif source.selected:
-            positions = data.columns.get_indexer_for(source.values.columns).tolist()
+        picked = self.picked or ([selection] if _is_one_name(selection) else None)
+        if picked is not None:
+            series = [data.iloc[:, at] for name in picked for at in _positions(data, name, ".ci[...]")]
+            return [each.name for each in series], [to_column(each) for each in series]
+        frame = data if selection is None else data[list(selection)]
+        named = [
+            (name, to_column(each)) for name, each in frame.items() if name not in source.keys or selection is not None
+        ]
+        taken = [_name_in(data, given) for given in request.companions.values()]
+        if selection is None:
+            chosen = set(suitable_columns(request.job, {name: column.type for name, column in named}, taken))
         else:
-            positions = data.columns.isin(source.values.columns).nonzero()[0].tolist()
-        series = [column for _, column in data.items()] if len(positions) > 8 else None
-        columns = {at: to_column(series[at] if series else data.iloc[:, at]) for at in positions}
-        if self.picked is None and source.values.ndim == 2:
-            types = {data.columns[at]: column.type for at, column in columns.items()}
-            taken = [_name_in(data, given) for given in request.companions.values()]
-            if not source.selected or any(name not in taken for name in types):
-                chosen = (
-                    set(types).difference(taken)
-                    if source.selected
-                    else set(suitable_columns(request.job, types, taken))
-                )
-                positions = [at for at in positions if data.columns[at] in chosen]
-        return [data.columns[at] for at in positions], [columns[at] for at in positions]
+            chosen = {*frame.columns}.difference(taken) or {*frame.columns}
+        named = [(name, column) for name, column in named if name in chosen]
+        return [name for name, _ in named], [column for _, column in named]
 
     def result_table(self) -> pa.Table:
         if not isinstance(self.obj, pd.DataFrame):
             return super().result_table()
-        frame = self.obj
-        index = [] if self._has_row_numbers else levels(frame.index)
-        names = [f"level_{at}" if level.name is None else str(level.name) for at, level in enumerate(index)]
-        columns = [*index, *(column for _, column in frame.items())]
-        return pa.table([_for_display(column) for column in columns], names=names + list(map(str, frame.columns)))
-
-    @property
-    def _has_row_numbers(self) -> bool:
-        """Whether the index only numbers the rows of a table whose keys are columns."""
-        index, columns = self.obj.index, self.obj.columns
-        keys_are_columns = len(columns) > 0 and columns[0] not in ("estimate", "ci_estimate")
-        return index.names == [None] and index.dtype.kind == "i" and (keys_are_columns or len(index) == 1)
+        return to_table(self.obj)
 
     def with_text(self, keys: list[str], name: str, text: pa.Array) -> Any:
         formatted = self.obj.loc[:, [str(column) in keys for column in self.obj.columns]].copy()
@@ -121,13 +97,8 @@ class PandasHost(Host):
 
 
 class ArrayHost(PandasHost):
-    @property
-    def _is_one_column(self) -> bool:
-        return True
-
     def _source(self) -> Source:
-        column = to_column(self.obj)
-        return Source(column, column)
+        return Source(to_column(self.obj))
 
     def select(self, columns: Any) -> Host:
         return Host.select(self, columns)
@@ -143,6 +114,16 @@ class _WeightedWindow(Host):
 
     def select(self, columns: Any) -> Host:
         return self
+
+
+def _is_one_name(selection: object) -> bool:
+    return selection is not None and isinstance(selection, Hashable)
+
+
+def _by_name(request: Request) -> Hashable:
+    by = request.companions.get("by")
+    name: Hashable = getattr(by, "name", None) if isinstance(by, COLUMN_TYPES) else by
+    return "by" if name in (None, "") else name
 
 
 def _positions(frame: pd.DataFrame, name: Any, argument: str) -> list[int]:
@@ -196,47 +177,6 @@ def _aligned(source: Source, role: str, given: pd.Series[Any]) -> pd.Series[Any]
             "its .to_numpy()."
         )
     return given.reindex(index)
-
-
-def _frame(
-    result: engine.Result,
-    schema: ResultSchema,
-    labels: dict[str, Any],
-    keys: pd.Index[Any] | None,
-    names: list[Hashable],
-    *,
-    as_index: bool,
-) -> pd.DataFrame:
-    index = []
-    if keys is not None:
-        one_each = len(result.group) == len(keys) and len(names) == 1 and not schema.keys
-        index.append(keys if one_each else _repeated(keys, result.group))
-    for own, label in labels.items():
-        if own == "column":
-            index.append(_repeated(pd.Index(names, name=label, tupleize_cols=False), result.column))
-        elif own in schema.keys:
-            index.append(pd.Index(result.keys[own].to_pandas(), name=label))
-    frame: pd.DataFrame = pa.table(result.fields).to_pandas(split_blocks=len(result.group) > 10**6)
-    frame = (
-        frame.set_axis([labels[field] for field in schema.fields], axis=1)
-        if any(labels[f] != f for f in schema.fields)
-        else frame
-    )
-    if index:
-        whole = joined(*index)
-        frame.index = whole.get_level_values(0) if whole.nlevels == 1 else whole
-    return frame if as_index else frame.reset_index(allow_duplicates=True)
-
-
-def _repeated(keys: pd.Index[Any], positions: Any) -> pd.Index[Any]:
-    """As a MultiIndex, whose codes are quicker to repeat than the keys are to encode again."""
-    return (keys if isinstance(keys, pd.MultiIndex) else pd.MultiIndex.from_arrays([keys])).take(positions)
-
-
-def _for_display(values: Any) -> Column:
-    if isinstance(values.dtype, pd.PeriodDtype):
-        return to_column(pd.PeriodIndex(values).to_timestamp())
-    return to_column(values)
 
 
 HOSTS: dict[type, HostMaker] = {

@@ -7,8 +7,8 @@ is in this module, and tested against pandas' own results.
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,15 +17,16 @@ from pandas.api.typing import Expanding, Resampler, Rolling
 
 from ci_accessor.data.groups import Groups
 from ci_accessor.data.segments import Array
+from ci_accessor.hosts.pandas_frames import joined
 
 
 @dataclass
 class Source:
-    """The data behind a pandas object, and which of its columns are values."""
+    """The data behind a pandas object, and what pandas itself would take as its value columns."""
 
     data: Any  # A DataFrame, or a Series.
-    values: Any  # The columns left by pandas' own selection: a DataFrame or a Series, with any rows.
-    selected: bool = False
+    selection: Any = None  # What was picked with [] before `.ci`: a name, or a list of names.
+    keys: Collection[Hashable] = ()
     reordered: Array | None = None  # The position that each row had in the user's frame.
     as_index: bool = True
 
@@ -40,25 +41,18 @@ def _is_window(obj: object) -> bool:
 
 def source_of(obj: Any) -> Source:
     if isinstance(obj, pd.DataFrame | pd.Series):
-        return Source(obj, obj)
-    selection: Hashable = obj._selection
+        return Source(obj)
     if _is_grouped_resampler(obj):
         inner = source_of(obj._groupby)
-        values = inner.values
-        if values.ndim == 2 and obj.key is not None:
-            values = values.drop(columns=obj.key, errors="ignore")
-        return Source(inner.data, values, inner.selected, inner.reordered)
+        if isinstance(inner.selection, list):  # pandas adds the time column to it.
+            inner.selection = [name for name in inner.selection if name != obj.key]
+        return replace(inner, keys=[*inner.keys, obj.key], as_index=True)
     if _is_window(obj):
-        values = obj.obj
-        if values.ndim == 2:
-            values = values.head(0)
-            values = values[selection] if selection is not None else values
-            if values.ndim == 2 and obj.on is not None and not isinstance(obj.on, pd.Index):
-                values = values.drop(columns=obj.on, errors="ignore")
-        return Source(obj.obj, values, selection is not None, as_index=getattr(obj, "_as_index", True))
+        keys = [] if isinstance(obj.on, pd.Index) else [obj.on]
+        return Source(obj.obj, obj._selection, keys, as_index=getattr(obj, "_as_index", True))
     # A Grouper sorts the frame that it is given.
     order = getattr(obj._grouper, "indexer", None) if obj.keys is None else getattr(obj.keys, "_indexer", None)
-    return Source(obj.obj, obj._obj_with_exclusions, selection is not None, order, obj.as_index)
+    return Source(obj.obj, obj._selection, obj.exclusions, order, obj.as_index)
 
 
 def groups_of(obj: Any) -> tuple[Groups, pd.Index[Any]]:
@@ -125,22 +119,3 @@ def _windows(window: Any) -> tuple[Groups, pd.Index[Any]]:
     least = indexer.window_size if window.min_periods is None else window.min_periods
     starts, stops = indexer.get_window_bounds(len(keys), least, window.center, window.closed, window.step)
     return Groups(starts, np.maximum(stops - starts, 0), order, least), keys[:: window.step]
-
-
-def levels(index: pd.Index[Any]) -> list[pd.Index[Any]]:
-    return [index.get_level_values(level) for level in range(index.nlevels)]
-
-
-def joined(*indexes: pd.Index[Any]) -> pd.Index[Any]:
-    """One index with the levels of all."""
-    if len(indexes) == 1:
-        return indexes[0]
-    parts: list[Any] = [
-        index if isinstance(index, pd.MultiIndex) else pd.MultiIndex.from_arrays([index]) for index in indexes
-    ]
-    return pd.MultiIndex(
-        [level for part in parts for level in part.levels],
-        [codes for part in parts for codes in part.codes],
-        names=[name for part in parts for name in part.names],
-        verify_integrity=False,
-    )

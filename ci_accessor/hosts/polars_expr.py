@@ -36,7 +36,7 @@ class ExprHost(Host):
             )
         inputs = {"value": self.expr} | {role: _expression(role, given) for role, given in request.companions.items()}
         by = inputs["by"].meta.output_name(raise_if_undetermined=False) or "by" if "by" in inputs else "by"
-        marker = pl.len() * 0 + _REAL
+        marker = pl.lit(_REAL)
         if (
             not can_aggregate(job) or "other" in job.roles
         ):  # A ratio's aggregates can overflow, with no second pass here.

@@ -6,6 +6,7 @@ import polars.selectors as cs
 import pytest
 
 from ci_accessor import ci
+from ci_accessor.analyses.estimates import Estimates
 from tests.contract.checks import FIELDS, REFUSAL, assert_same, close, sample, t_interval
 from tests.hosts import Polars, call, plain_rows, sorted_rows
 
@@ -119,3 +120,15 @@ def test_replicates_are_a_list_of_structs(collect):
 def test_calls_that_need_the_whole_table_are_refused(ask, word):
     with pytest.raises(REFUSAL, match=word):
         ask(x.ci)
+
+
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+@pytest.mark.parametrize("statistic", ["mean", "median"])
+def test_the_core_is_not_called_for_each_group(monkeypatch, engine, statistic):
+    calls, rows = [], Estimates.rows
+    monkeypatch.setattr(Estimates, "rows", lambda *arguments: calls.append(1) or rows(*arguments))
+    frame = pl.LazyFrame({"g": [*range(1000)] * 3, "x": range(3000)})
+    interval = getattr(ci(pl.col("x")), statistic)()
+    frame.group_by("g").agg(interval).collect(engine=engine)
+    frame.select(interval.over("g")).collect(engine=engine)
+    assert 2 <= len(calls) < 200

@@ -47,8 +47,7 @@ def pandas_hosts(df: pd.DataFrame, x: "pd.Series[float]") -> None:
     assert_type(ci(df).mean(), pd.DataFrame)
     assert_type(ci(df)["x"].mean(), pd.DataFrame)
     assert_type(ci(df.groupby("g")).mean(), pd.DataFrame)
-    # mypy gives Any here: the stubs leave the dtype open, and a group-by's __getattr__ passes for an array's method.
-    assert_type(ci(df.groupby("g")["x"]).mean(), pd.DataFrame)  # type: ignore[assert-type]
+    assert_type(ci(df.groupby("g")["x"]).mean(), pd.DataFrame)
     assert_type(ci(x.groupby(level=0)).mean(), pd.DataFrame)
     assert_type(ci(df.resample("h")).mean(), pd.DataFrame)
     assert_type(ci(x.rolling(5)).mean(), pd.DataFrame)
