@@ -22,7 +22,7 @@ from ci_accessor.procedures.bootstrap import MOST_REPEATS
 from ci_accessor.resampling.draws import split
 from ci_accessor.threads import each
 
-ROWS_IN_A_BATCH = 2**17
+ROWS_IN_A_BATCH = 2**18
 MOST_WINDOW_ROWS = 20_000_000_000  # The rows of all windows together, where each must be gathered.
 
 T = TypeVar("T")
@@ -103,7 +103,7 @@ class Inputs:
         if needs is None and not slides:
             return each(run, self._batches(groups), threads=analysis.threads)
         # Sliding windows read a batch's span once, so a batch must outweigh one window.
-        most = max(ROWS_IN_A_BATCH // 2, int(groups.sizes.max()) // 4)
+        most = max(ROWS_IN_A_BATCH // 4, int(groups.sizes.max()) // 4)
         return each(lambda some: run(np.arange(some.start, some.stop)), split(len(groups), most))
 
     def _batches(self, groups: Groups) -> list[Array]:

@@ -32,6 +32,7 @@ class Kind(Enum):
         return self is Kind.DURATION or self is Kind.DATETIME
 
 
+@lru_cache
 def kind_of(dtype: pa.DataType) -> Kind:
     types = pa.types
     if types.is_floating(dtype) or types.is_integer(dtype) or types.is_decimal(dtype):

@@ -67,39 +67,41 @@ def order_rows(matrix: Array, tie_breakers: list[Array]) -> Array:
     return order
 
 
-def select(matrix: Array, *positions: Array) -> list[Array]:
-    """For each of `positions`, the value that each row would have there if sorted. There is no NaN.
+def select(matrix: Array, position: Array) -> Array:
+    """The value that each row would have at its `position` if it were sorted. There is no NaN.
 
-    A row's first values show roughly where a position falls, so only the tail up to there is searched.
+    The extremes of a few hundred sets of a row's values show roughly where a position falls, so only the
+    tail up to there is searched.
     """
-    size = matrix.shape[1]
-    if size < 8 * _NETWORK:
-        matrix = np.sort(matrix)
-        return [matrix[np.arange(len(matrix)), position] for position in positions]
-    pilot = np.sort(matrix[:, :_NETWORK])
-    return [_select(matrix, pilot, position) for position in positions]
-
-
-def _select(matrix: Array, pilot: Array, position: Array) -> Array:
     rows, size = matrix.shape
     low, high = int(position.min()), int(position.max())
-    sign, depth = (1, position) if low + high < size else (-1, size - 1 - position)
-    deepest = high if sign > 0 else size - 1 - low
-    expected = _NETWORK * (deepest + 1) / size
-    cut = min(int(expected + 3.5 * sqrt(expected) + 1), _NETWORK - 1)
-    in_tail = (matrix <= pilot[:, cut, None] if sign > 0 else matrix >= pilot[:, -1 - cut, None]).ravel().nonzero()[0]
-    edges = in_tail.searchsorted(np.arange(0, matrix.size + 1, size))
-    found = edges[1:] - edges[:-1]
-    if found.min() <= deepest:
-        tails = matrix * sign
-    else:
-        width = int(found.max())
-        tails = stretches(np.concatenate([matrix.take(in_tail, mode="wrap"), matrix[0, :width]]) * sign, width)[
-            edges[:-1]
-        ]
-        tails[np.arange(width) >= found[:, None]] = np.inf
+    sign, depth, deepest = (1, position, high) if low + high < size else (-1, size - 1 - position, size - 1 - low)
+    tails = _tails(matrix, deepest + 1, sign) if size >= 8 * _NETWORK else None
+    tails = matrix * sign if tails is None else tails
     tails.partition(deepest)
     if low < high:
         tails[:, :deepest].sort()
-    value: Array = tails[np.arange(rows), depth] * sign
-    return value
+    return np.asarray(tails[np.arange(rows), depth] * sign)
+
+
+def _tails(matrix: Array, count: int, sign: int) -> Array | None:
+    """At least the `count` smallest of each row of `sign * matrix`, padded with infinity; or rarely None."""
+    rows, size = matrix.shape
+    in_a_set = max(min(size // _NETWORK, size // count), 1)
+    sets = matrix[:, : in_a_set * _NETWORK].reshape(rows, in_a_set, _NETWORK)
+    extremes = sets.min(axis=1) if sign > 0 else -sets.max(axis=1)
+    extremes.sort()
+    reached = 1 - (1 - count / size) ** in_a_set
+    rank = _NETWORK * reached + 3.3 * sqrt(_NETWORK * reached * (1 - reached)) + 1
+    cut = extremes[:, min(int(rank), _NETWORK - 1), None]
+    inside = (matrix <= cut if sign > 0 else matrix >= -cut).ravel().nonzero()[0]
+    edges = inside.searchsorted(np.arange(0, matrix.size + 1, size))
+    found = edges[1:] - edges[:-1]
+    if found.min() < count:
+        return None
+    width = int(found.max())
+    values = np.empty(len(inside) + width)
+    np.multiply(matrix.take(inside, mode="wrap"), sign, out=values[: len(inside)])
+    tails: Array = stretches(values, width)[edges[:-1]]
+    np.putmask(tails, np.arange(width) >= found[:, None], np.inf)
+    return tails

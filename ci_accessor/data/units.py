@@ -51,7 +51,8 @@ class Units:
         return self.strata.sum(values if self.repeats is None else values * self.repeats)
 
     def group_sums(self, values: Array) -> Array:
-        return self.groups.sum(self.stratum_sums(values))
+        sums = self.stratum_sums(values)
+        return sums if len(self.strata) == len(self.groups) else self.groups.sum(sums)
 
     @lazy
     def by_group(self) -> Segments:
@@ -66,11 +67,11 @@ class Units:
     def per_stratum(self) -> Array:
         return self.strata.sizes.astype(float) if self.repeats is None else self.strata.sum(self.repeats)
 
-    @property
+    @lazy
     def count(self) -> Array:
         return self.groups.sum(self.per_stratum)
 
-    @property
+    @lazy
     def degrees_of_freedom(self) -> Array:
         df: Array = self.count - self.groups.sizes
         return df

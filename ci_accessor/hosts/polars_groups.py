@@ -140,10 +140,11 @@ class Grouping:
 
     def _integer_groups(self) -> tuple[pl.DataFrame, Groups] | None:
         obj = self.obj
-        is_plain = len(self.keys) == 1 and list(self.keys) == [each for each in obj.by if isinstance(each, str)]
-        if not is_plain or obj.maintain_order or obj.predicates:
+        by = obj.by[0] if len(obj.by) == 1 and isinstance(obj.by[0], list | tuple) else obj.by
+        is_column = len(by) == 1 and (isinstance(by[0], str) or (isinstance(by[0], pl.Expr) and by[0].meta.is_column()))
+        if not is_column or len(self.keys) != 1 or obj.maintain_order or obj.predicates:
             return None
-        key = obj.df[obj.by[0]]
+        key = obj.df[next(iter(self.keys))]
         found = (
             Groups.of_integers(key.to_numpy())
             if key.dtype.is_signed_integer() and key.dtype != pl.Int128 and not key.has_nulls()

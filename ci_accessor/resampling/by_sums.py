@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
 from ci_accessor.data.lazy import lazy
-from ci_accessor.data.segments import Array, stretches
+from ci_accessor.data.segments import Array, dense, stretches
 from ci_accessor.resampling.blocks import block_sums
 from ci_accessor.resampling.draws import Pool, length
-from ci_accessor.resampling.products import repeated_sums, resampled_sums
+from ci_accessor.resampling.products import likeness, repeated_sums, resampled_sums
 from ci_accessor.resampling.resampler import Influence, Resampler
 from ci_accessor.resampling.scheme import GroupScheme, Scheme
 from ci_accessor.statistics.sums import MEAN, RATIO, Formula, Means, SumStatistic, without_each
@@ -41,6 +43,10 @@ class SumResampler(Resampler):
         self.standard = self.formula.finish(self.means, sample.n)
         self.estimate = terms.restore(self.standard)
         self.finite = np.isfinite(np.sum(self.means, axis=0))
+
+    def likeness(self) -> Array:
+        sizes, which = dense(super().likeness())
+        return np.array([likeness(size, length(self.draws.pieces[0])) for size in sizes.tolist()], int)[which]
 
     def tiles(self) -> list[Array]:
         tiles = super().tiles()
@@ -113,10 +119,12 @@ class SumResampler(Resampler):
         """By (term, group, resample)."""
         scheme, matrix = self.scheme, self._extended if errors else self._plain
         sizes = scheme.units.by_group.sizes[groups]
-        if scheme.single_pool[groups].all() and sizes.min() == sizes.max():
-            pool = scheme.pool(int(sizes[0]))
-            terms = stretches(matrix, pool.size)[:, scheme.units.by_group.starts[groups]] / pool.drawn
-            return list(resampled_sums(terms, self.draws, pool, piece))
+        if scheme.single_pool[groups].all():
+            starts, pools = scheme.units.by_group.starts[groups].tolist(), []
+            for size, same in groupby(zip(sizes.tolist(), starts, strict=True), itemgetter(0)):
+                pool = scheme.pool(size)
+                pools.append((pool, stretches(matrix, size)[:, [start for _, start in same]] / pool.drawn))
+            return list(resampled_sums(pools, self.draws, piece))
         if len(groups) > 1:
             return list(np.concatenate([self._means(group, piece, errors=errors) for group in groups[:, None]], 1))
         sums = np.zeros((len(matrix), length(piece)))
@@ -124,7 +132,7 @@ class SumResampler(Resampler):
             check_in()
             pool = pool._replace(stratum=position)
             if repeats is None:
-                part = resampled_sums(terms[:, None], self.draws, pool, piece)[:, 0]
+                part = resampled_sums([(pool, terms[:, None])], self.draws, piece)[:, 0]
             else:
                 part = repeated_sums(terms, repeats, self.draws, pool, piece)
             sums += self._within_stratum(pool, part) if errors else part

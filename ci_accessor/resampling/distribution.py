@@ -42,7 +42,7 @@ class Replicates:
         shares[0], shares[1] = low, high
         positions = np.fmax(np.ceil((self.defined * shares).round(9)) - 1, 0).astype(np.intp)
         if self._is_whole:
-            lower, upper = select(self.values, *positions)
+            lower, upper = (select(self.values, position) for position in positions)
         else:
             lower, upper = self.values[np.arange(len(self.values)), positions]
         return (lower, upper) if isinstance(low, float) else (lower + 0 * low, upper + 0 * high)  # Keeps a NaN.

@@ -92,8 +92,7 @@ class EffectSource(Source):
         return df, share * arm_short + (1 - share) * control_short
 
     def likeness(self) -> Array:
-        key: Array = self.arm.likeness() * (self.control.likeness().max(initial=0) + 1) + self.control.likeness()
-        return key
+        return self.arm.likeness()
 
     def remark(self, bounds: Bounds) -> None:
         self.arm.remark(bounds)

@@ -8,8 +8,10 @@ ordinary resample, but those of one draw are not independent of each other.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import groupby
 
 import numpy as np
 from scipy import fft
@@ -43,12 +45,27 @@ class Shifts:
         return cls(rng.permutation(pool.size), np.concatenate([counts, counts[:, : shifts - 1]], axis=1), shifts)
 
 
-def resampled_sums(terms: Array, draws: Draws, pool: Pool, piece: slice) -> Array:
-    """From terms by (term, group, unit), sums by (term, group, resample)."""
-    if pool.size > MOST_FOR_MATRIX:
-        return _by_fft(terms, Shifts.draw(draws, pool, piece))[..., : length(piece)]
-    sums: Array = terms.reshape(-1, pool.size) @ count_matrix(draws, pool, piece)
-    return sums.reshape(*terms.shape[:2], -1)
+def resampled_sums(pools: Sequence[tuple[Pool, Array]], draws: Draws, piece: slice) -> Array:
+    """From each pool's terms by (term, group, unit), the sums of all by (term, group, resample)."""
+    parts = []
+    for shape, same in groupby(pools, lambda pair: likeness(pair[0].size, length(piece))):
+        run = list(same)
+        if shape > MOST_FOR_MATRIX:
+            shuffled = [(terms, Shifts.draw(draws, pool, piece)) for pool, terms in run]
+            parts.append(_by_fft(shuffled)[..., : length(piece)])
+            continue
+        for pool, terms in run:
+            parts.append(
+                (terms.reshape(-1, pool.size) @ count_matrix(draws, pool, piece)).reshape(*terms.shape[:2], -1)
+            )
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+
+def likeness(size: int, resamples: int) -> int:
+    """Equal for sizes that can be computed together: by FFT, those that take as many count vectors."""
+    if size <= MOST_FOR_MATRIX or size >= resamples:
+        return size
+    return (resamples - 1) // (-(-resamples // size) - 1)  # The largest of them.
 
 
 def count_matrix(draws: Draws, pool: Pool, piece: slice) -> Array:
@@ -71,30 +88,45 @@ def repeated_sums(terms: Array, repeats: Array, draws: Draws, pool: Pool, piece:
     return sums
 
 
-def _by_fft(terms: Array, drawn: Shifts) -> Array:
-    terms, shifts = terms.take(drawn.shuffle, axis=2, mode="wrap"), drawn.shifts
-    direct = {group: _take_out_dominant(terms[:, group], drawn) for group in _uneven_groups(terms)}
+def _by_fft(pools: list[tuple[Array, Shifts]]) -> Array:
+    """The pools take equally many count vectors. Zeros make up for their different sizes."""
+    shifts = pools[0][1].shifts
+    terms = _padded([terms.take(drawn.shuffle, axis=2, mode="wrap") for terms, drawn in pools])
+    counts = _padded([drawn.counts[:, None] for _, drawn in pools]).swapaxes(0, 1)
+    pool_of = np.arange(len(pools)).repeat([terms.shape[1] for terms, _ in pools])
+    direct = {group: _take_out_dominant(terms[:, group], pools[pool_of[group]][1]) for group in _uneven_groups(terms)}
     # Long pools go in blocks that fit the cache. Their spectra add up, so one inverse serves all.
     size = terms.shape[2]
     blocks = split(size, -(-size // max(round(size / (2.5 * max(shifts, 4096))), 1)))
     points = fft.next_fast_len(length(blocks[0]) + shifts - 1, real=True)
 
-    def cross_spectrum(some: slice) -> Array:
-        own = _spectra(terms, blocks[some], 0, points)
-        product: Array = (
+    def cross_spectrum(some: list[slice]) -> Array:
+        own, drawn = _spectra(terms, some, 0, points), _spectra(counts, some, shifts - 1, points)
+        product = (
             np.conjugate(own, out=own)[:, :, :, None]
-            * _spectra(drawn.counts, blocks[some], shifts - 1, points)[:, None, None]
+            * (drawn if len(pools) in (1, len(pool_of)) else drawn[:, pool_of])[:, None]
         )
         return np.asarray(product.sum(axis=0) if len(product) > 1 else product[0])
 
-    spectrum = np.zeros(0)
-    for turn in split(len(blocks), _BLOCKS_IN_A_TURN):
-        parts = [slice(turn.start + part.start, turn.start + part.stop) for part in split(length(turn), 4)]
-        spectrum = reduce(np.add, each(cross_spectrum, parts) + ([spectrum] if turn.start else []))
+    def of_turn(turn: slice) -> Array:
+        return reduce(np.add, each(cross_spectrum, [blocks[turn][part] for part in split(length(turn), 4)]))
+
+    spectrum = reduce(np.add, map(of_turn, split(len(blocks), _BLOCKS_IN_A_TURN)))
     sums: Array = fft.irfft(spectrum, points, overwrite_x=True)[..., :shifts].reshape(*terms.shape[:2], -1)
     for group, exact in direct.items():
         sums[:, group] += exact
     return sums
+
+
+def _padded(arrays: list[Array]) -> Array:
+    """Joined along the middle one of three axes, with zeros to fill the last."""
+    if len(arrays) == 1:
+        return arrays[0]
+    joined = np.zeros((len(arrays[0]), sum(each.shape[1] for each in arrays), max(each.shape[2] for each in arrays)))
+    start = 0
+    for array in arrays:
+        joined[:, start : (start := start + array.shape[1]), : array.shape[2]] = array
+    return joined
 
 
 def _spectra(values: Array, blocks: list[slice], overhang: int, points: int) -> Array:

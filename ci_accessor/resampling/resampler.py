@@ -10,9 +10,12 @@ import numpy as np
 from ci_accessor.bounds import Bounds
 from ci_accessor.data.segments import Array, Segments, classes
 from ci_accessor.resampling.draws import Draws, split
+from ci_accessor.resampling.products import MOST_FOR_MATRIX
 from ci_accessor.resampling.scheme import Scheme
 
-TILE = 2**16  # Replicates computed together: enough to hide Python's overhead, few enough for the cache.
+# Replicates computed together: enough that threads seldom wait for Python's lock, few enough for the cache.
+# Small groups need no room for spectra, so more of them fit.
+_TILE, _TILE_OF_SMALL_GROUPS = 100_000, 400_000
 
 
 @dataclass
@@ -78,7 +81,7 @@ class Source(ABC):
 
     @abstractmethod
     def likeness(self) -> Array:
-        """A key that is equal for groups that can share their draws."""
+        """A size that is equal for groups that are best computed together."""
 
     @abstractmethod
     def remark(self, bounds: Bounds) -> None:
@@ -87,9 +90,11 @@ class Source(ABC):
     def tiles(self) -> list[Array]:
         """The groups to compute together. Those with no estimate have no replicates worth having."""
         wanted = (~np.isnan(self.estimate)).nonzero()[0]
-        most = max(TILE // self.draws.resamples, 1)
-        alike = classes(self.likeness()[wanted])
-        return [wanted[members[tile]] for members in alike for tile in split(len(members), most)]
+        likeness, tiles = self.likeness()[wanted], []
+        for members in classes(likeness):
+            replicates = _TILE_OF_SMALL_GROUPS if likeness[members[0]] <= MOST_FOR_MATRIX else _TILE
+            tiles += [wanted[members[tile]] for tile in split(len(members), max(replicates // self.draws.resamples, 1))]
+        return tiles
 
 
 class Resampler(Source):

@@ -108,8 +108,7 @@ def without_each(term: Array, groups: Segments, repeats: Array | None) -> Array:
 
 
 def _positive(variances: Array) -> Array:
-    positive: Array = np.maximum(variances, NO_VARIANCE, out=variances)
-    return positive
+    return variances.clip(NO_VARIANCE, np.inf, out=variances)
 
 
 def _mean_spread(m: Means, n: Array) -> Array:

@@ -39,5 +39,5 @@ def test_sort_near_places_the_ends_and_eight_standard_errors(matrix, q):
 @pytest.mark.parametrize("shares", [[0] * 3, [0.025] * 3, [0.01, 0.04, 0.02], [0.9, 0.999, 0.99], [0.1, 0.5, 0.9]])
 def test_select(matrix, shares):
     position = (np.array(shares) * matrix.shape[1]).astype(int)
-    (found,) = select(matrix, position)
+    found = select(matrix, position)
     np.testing.assert_array_equal(found, np.sort(matrix)[np.arange(3), position])
