@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -67,6 +67,7 @@ class _Call:
 
     def __init__(self, cpus: int) -> None:
         self.cpus = cpus
+        self.poll = _here.poll
         self.progress = Progress()
         self.failure: BaseException | None = None
 
@@ -76,6 +77,7 @@ class _Place(threading.local):
 
     call: _Call | None = None
     share = 1.0
+    poll: Callable[[], object] | None = None
 
 
 _workers, _here = _Workers(), _Place()
@@ -98,6 +100,16 @@ def each(work: Callable[[Item], Result], items: Sequence[Item], *, threads: bool
         _here.call = None
         _workers.leave()
         call.progress.close()
+
+
+@contextmanager
+def polling(poll: Callable[[], object]) -> Iterator[None]:
+    """Call `poll` between items. Only the main thread gets Ctrl-C, so on a host's thread `poll` must raise it."""
+    _here.poll = poll
+    try:
+        yield
+    finally:
+        _here.poll = None
 
 
 def check_in() -> None:
@@ -126,6 +138,8 @@ def _share(call: _Call, work: Callable[[Item], Result], items: Sequence[Item], t
                 _here.share = share
                 results[index] = work(items[index])
                 call.progress.advance(_here.share)
+                if call.poll is not None:
+                    call.poll()
         except BaseException as error:
             call.failure = call.failure or error
 

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
+_SHORT_DOT = 8192  # For longer ones BLAS wakes its threads, which costs more than it saves.
+
 
 class Segments:
     """Runs of the given sizes, laid end to end."""
@@ -34,9 +36,11 @@ class Segments:
         return self._reduce(np.add, values)
 
     def dot(self, values: Array, others: Array) -> Array:
-        if len(self.sizes) == 1 and values.dtype == others.dtype == float:
-            return np.vecdot(values[None], others)  # type: ignore[no-any-return]
-        return self.sum(values * others)
+        if len(self.sizes) != 1 or len(values) < _SHORT_DOT or not values.dtype == others.dtype == float:
+            return self.sum(values * others)
+        whole = len(values) - len(values) % _SHORT_DOT
+        dots = np.vecdot(values[:whole].reshape(-1, _SHORT_DOT), others[:whole].reshape(-1, _SHORT_DOT))
+        return np.asarray(dots.sum(keepdims=True) + values[whole:] @ others[whole:])
 
     def max(self, values: Array) -> Array:
         return self._reduce(np.maximum, values)
@@ -66,7 +70,7 @@ class Segments:
 
     def magnitude(self, values: Array) -> Array:
         """A power of two near each run's largest value. Dividing by it is exact and averts overflow."""
-        return power_of_two(self.max(np.abs(values)))
+        return power_of_two(np.maximum(self.max(values), -self._reduce(np.minimum, values)))
 
     def middle(self, values: Array) -> Array:
         """A value of each run that one outlier cannot move: its median, if the run is sorted."""

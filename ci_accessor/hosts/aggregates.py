@@ -15,9 +15,10 @@ from ci_accessor.data.columns import kind_of, nanoseconds_in
 from ci_accessor.data.moments import Moments, Needs
 from ci_accessor.data.segments import Array
 from ci_accessor.job import Job
+from ci_accessor.statistics.sums import variance
 
-# Engines square their values. Where that would overflow or vanish, the spread of rescaled values stands in.
-_RESCALE = 2.0**600
+# Engines square their values. Where that would overflow or vanish, the mean square of rescaled values stands in.
+_RESCALES = {"small": 2.0**600, "large": 2.0**-600}
 _SAFE = 1e70
 
 
@@ -64,8 +65,8 @@ class Aggregation:
             named[f"mean {role}"] = dialect.mean(rows[role])
             named[f"spread {role}"] = dialect.spread(rows[role])
             if self.careful:
-                named[f"small {role}"] = dialect.spread(rows[role] * _RESCALE)
-                named[f"large {role}"] = dialect.spread(rows[role] * (1 / _RESCALE))
+                for name, factor in _RESCALES.items():
+                    named[f"{name} {role}"] = dialect.mean((rows[role] * factor) * (rows[role] * factor))
             elif not needs.flags:
                 named[self._nonzero(role)] = dialect.any(rows[role] != 0)
         if len(needs.spreads) == 1:
@@ -105,7 +106,11 @@ class Aggregation:
         for role in needs.spreads:
             own = values[f"spread {role}"]
             if self.careful:
-                rescued = np.where(own < 1, values[f"small {role}"] / _RESCALE, values[f"large {role}"] * _RESCALE)
+                small, large = (
+                    np.sqrt(variance(mean[role] * factor, values[f"{name} {role}"])) / factor
+                    for name, factor in _RESCALES.items()
+                )
+                rescued = np.where(own < 1, small, large)
                 lost = ~((own > _SAFE**-2) & (own < _SAFE**2)) & (rescued > 0) & (rescued < np.inf)
                 # A correlation is lost along with the squares, and without it the spreads would mislead.
                 own = np.where(lost, rescued if len(needs.spreads) == 1 else np.nan, own)

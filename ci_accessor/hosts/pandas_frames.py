@@ -23,7 +23,8 @@ def to_frame(result: Result, labels: dict[str, Any], keys: pd.Index[Any] | None,
             index.append((pd.Index(names, name=label, tupleize_cols=False), result.column))
         elif own in result.keys:
             index.append((pd.Index(_values(result.keys[own]), name=label), np.arange(len(result.group))))
-    frame = pd.DataFrame({labels[name]: _values(column) for name, column in result.fields.items()}, copy=False)
+    # Each column is let go as it is copied, since a table of windows can be as large as the data.
+    frame = pd.DataFrame({labels[name]: _values(result.fields.pop(name)) for name in list(result.fields)}, copy=False)
     if len(index) > 1:
         frame.index = joined(*(_repeated(*level) for level in index))
     elif index:

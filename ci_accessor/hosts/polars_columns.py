@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ci_accessor.data.groups import Groups
 from ci_accessor.data.segments import Array
 from ci_accessor.hosts.arrays import readable_dtype, to_column
 from ci_accessor.hosts.base import check_length
+from ci_accessor.threads import polling
 
 
 class PolarsDialect:
@@ -33,6 +35,11 @@ class PolarsDialect:
 
     def correlation(self, first: pl.Expr, second: pl.Expr) -> pl.Expr:
         return pl.corr(first, second)
+
+
+def interruptible() -> AbstractContextManager[None]:
+    """For callbacks on polars' threads: once a query is interrupted, any polars call raises KeyboardInterrupt."""
+    return polling(pl.Series([0]).sum)
 
 
 def named(name: str) -> pl.Expr:

@@ -14,7 +14,7 @@ from ci_accessor.analyses.base import interval_types
 from ci_accessor.hosts.aggregates import Aggregation, can_aggregate
 from ci_accessor.hosts.arrays import arrow_type, to_column
 from ci_accessor.hosts.base import Host, result_names
-from ci_accessor.hosts.polars_columns import PolarsDialect, as_floats, named, unlisted
+from ci_accessor.hosts.polars_columns import PolarsDialect, as_floats, interruptible, named, unlisted
 from ci_accessor.job import Job, ResultSchema
 from ci_accessor.request import Request
 
@@ -89,7 +89,8 @@ class _Callback:
         else:
             (column, *companions), groups = unlisted(by_role)
             others = dict(zip(self.roles[1:], companions, strict=True))
-            result = engine.evaluate(job, schema, [column], others, groups, complete=False)
+            with interruptible():
+                result = engine.evaluate(job, schema, [column], others, groups, complete=False)
         columns = [*result.keys.values(), *result.fields.values()]
         rows = pl.DataFrame(list(map(pl.Series, self._names(schema), columns))).to_struct("rows")
         if not job.analysis.tabular:

@@ -17,7 +17,7 @@ from ci_accessor.data.moments import Moments
 from ci_accessor.data.segments import Segments
 from ci_accessor.hosts.aggregates import Aggregation
 from ci_accessor.hosts.arrays import readable_dtype, to_column
-from ci_accessor.hosts.polars_columns import PolarsDialect, as_floats, unlisted
+from ci_accessor.hosts.polars_columns import PolarsDialect, as_floats, interruptible, unlisted
 from ci_accessor.hosts.polars_groups import Grouping
 from ci_accessor.job import Job, ResultSchema
 
@@ -76,7 +76,8 @@ class Table:
     def _of_rows(self, keys: pl.DataFrame, columns: Sequence[Column], groups: Groups) -> pl.DataFrame:
         count = len(self.values)
         companions = dict(zip(self.companions, columns[count:], strict=True))
-        return self._frame(keys, engine.evaluate(self.job, self.schema, columns[:count], companions, groups))
+        with interruptible():
+            return self._frame(keys, engine.evaluate(self.job, self.schema, columns[:count], companions, groups))
 
     def _expressions(self, value: Input, arm: pl.Expr | None = None) -> dict[str, pl.Expr]:
         floats = {role: each.expr.cast(pl.Float64) for role, each in {"value": value, **self.companions}.items()}
@@ -137,5 +138,5 @@ class Table:
             if own == "column":
                 series.append(pl.Series(label, [each.name for each in self.values]).gather(result.column))
             else:
-                series.append(pl.Series(label, result.keys[own] if own in result.keys else result.fields[own]))
+                series.append(pl.Series(label, (result.keys if own in result.keys else result.fields).pop(own)))
         return pl.DataFrame(series)

@@ -42,9 +42,12 @@ class SparkDialect:
     def is_present(self, column: Column) -> Column:
         return column.isNotNull() & ~sf.isnan(column)
 
-    # In ANSI mode a division by zero is an error, also inside an aggregate whose divisor underflows.
+    # In ANSI mode a division by zero is an error, hence try_divide.
     def skew(self, column: Column) -> Column:
-        return sf.skewness(self.where(sf.abs(column) < 1e-30, 0.0, column))
+        """From a plain mean of cubes, which costs far less than `skewness`. Null where an offset would swamp it."""
+        mean, spread = self.mean(column), self.spread(column)
+        third = self.mean(column * column * column) - mean * (3 * spread * spread + mean * mean)
+        return sf.when(sf.abs(mean) < 1e4 * spread, sf.try_divide(third, spread * spread * spread))
 
     def correlation(self, first: Column, second: Column) -> Column:
         return sf.try_divide(sf.covar_pop(first, second), self.spread(first) * self.spread(second))

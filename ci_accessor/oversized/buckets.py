@@ -28,11 +28,8 @@ _FEW_ROWS = 32
 class _Leading(Segments):
     """One group whose centre and scale come from its leading rows, however many rows follow them."""
 
-    def sum(self, values: Array) -> Array:
-        return super().sum(values[: self.stops[0]])
-
-    def max(self, values: Array) -> Array:
-        return super().max(values[: self.stops[0]])
+    def _reduce(self, operation: np.ufunc, values: Array) -> Array:
+        return super()._reduce(operation, values[: self.stops[0]])
 
 
 class _Summed(SumStatistic):

@@ -121,7 +121,7 @@ class RankResampler(GroupResampler):
                 return matrix[chunk]
         else:
             drawn = Shifts.draw(draws, pool, piece)
-            position, shifted = drawn.shuffle, stretches(drawn.counts, pool.size)
+            position, shifted = drawn.shuffle, stretches(drawn.counts.astype(np.int64), pool.size)
 
             def counts(chunk: slice) -> Array:
                 if length(chunk) == 1:  # A view, since long rows are dear to copy.

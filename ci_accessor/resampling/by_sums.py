@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
@@ -12,7 +13,7 @@ from ci_accessor.data.lazy import lazy
 from ci_accessor.data.segments import Array, dense, stretches
 from ci_accessor.resampling.blocks import block_sums
 from ci_accessor.resampling.draws import Pool, length
-from ci_accessor.resampling.products import likeness, repeated_sums, resampled_sums
+from ci_accessor.resampling.products import likeness, repeated_sums, resampled_means
 from ci_accessor.resampling.resampler import Influence, Resampler
 from ci_accessor.resampling.scheme import GroupScheme, Scheme
 from ci_accessor.statistics.sums import MEAN, RATIO, Formula, Means, SumStatistic, without_each
@@ -28,7 +29,7 @@ class SumResampler(Resampler):
     def __init__(self, statistic: SumStatistic, scheme: Scheme) -> None:
         super().__init__(scheme)
         sample, units = scheme.sample, scheme.units
-        self.terms = terms = statistic.terms(sample)
+        terms = statistic.terms(sample)
         self.formula, rows, self.n = terms.formula, terms.rows, scheme.n
         self.drawn = scheme.n if self.draws.plan.size else units.count
         if scheme.blocks is not None:
@@ -38,7 +39,7 @@ class SumResampler(Resampler):
             rows = rows if terms.formula is RATIO else [*rows, np.ones(len(rows[0]))]
             rows = [units.totals(row if sample.weights is None else row * sample.weights) for row in rows]
             self.formula = RATIO if terms.formula in (MEAN, RATIO) else _per_size(terms.formula)
-        self.rows = rows
+        self.rows, self.terms = rows, replace(terms, rows=[])
         self.means = [units.group_sums(row) / units.count for row in rows]
         self.standard = self.formula.finish(self.means, sample.n)
         self.estimate = terms.restore(self.standard)
@@ -54,12 +55,18 @@ class SumResampler(Resampler):
 
     @lazy
     def _plain(self) -> Array:
-        return np.stack(self.rows)
+        return self._stacked([])
 
     @lazy
     def _extended(self) -> Array:
         assert self.formula.extend is not None
-        return np.stack([*self.rows, *self.formula.extend(self.rows)])
+        return self._stacked(self.formula.extend(self.rows))
+
+    def _stacked(self, further: list[Array]) -> Array:
+        """The rows become views of the matrix, so that long ones are held once."""
+        matrix = np.stack([*self.rows, *further])
+        self.rows = list(matrix[: len(self.rows)])
+        return matrix
 
     def replicates(self, groups: Array, piece: slice) -> Array:
         standard = self.formula.finish(self._means(groups, piece, errors=False), self.n[groups, None])
@@ -122,9 +129,14 @@ class SumResampler(Resampler):
         if scheme.single_pool[groups].all():
             starts, pools = scheme.units.by_group.starts[groups].tolist(), []
             for size, same in groupby(zip(sizes.tolist(), starts, strict=True), itemgetter(0)):
-                pool = scheme.pool(size)
-                pools.append((pool, stretches(matrix, size)[:, [start for _, start in same]] / pool.drawn))
-            return list(resampled_sums(pools, self.draws, piece))
+                first, *others = (start for _, start in same)  # One group alone may be long, so it is not copied.
+                pools.append(
+                    (
+                        scheme.pool(size),
+                        stretches(matrix, size)[:, [first, *others] if others else slice(first, first + 1)],
+                    )
+                )
+            return list(resampled_means(pools, self.draws, piece))
         if len(groups) > 1:
             return list(np.concatenate([self._means(group, piece, errors=errors) for group in groups[:, None]], 1))
         sums = np.zeros((len(matrix), length(piece)))
@@ -132,7 +144,7 @@ class SumResampler(Resampler):
             check_in()
             pool = pool._replace(stratum=position)
             if repeats is None:
-                part = resampled_sums([(pool, terms[:, None])], self.draws, piece)[:, 0]
+                part = pool.drawn * resampled_means([(pool, terms[:, None])], self.draws, piece)[:, 0]
             else:
                 part = repeated_sums(terms, repeats, self.draws, pool, piece)
             sums += self._within_stratum(pool, part) if errors else part

@@ -40,24 +40,21 @@ class Shifts:
         rng = draws.stream(Purpose.COUNTS, *pool, piece.start)
         vectors = -(-length(piece) // pool.size)
         shifts = -(-length(piece) // vectors)
-        counts = pool.counts(rng, vectors)
+        counts = pool.counts(rng, vectors).astype(np.int32)
         # Neighbours in sorted data are alike, so without the shuffle neighbouring shifts would be too.
         return cls(rng.permutation(pool.size), np.concatenate([counts, counts[:, : shifts - 1]], axis=1), shifts)
 
 
-def resampled_sums(pools: Sequence[tuple[Pool, Array]], draws: Draws, piece: slice) -> Array:
-    """From each pool's terms by (term, group, unit), the sums of all by (term, group, resample)."""
+def resampled_means(pools: Sequence[tuple[Pool, Array]], draws: Draws, piece: slice) -> Array:
+    """From each pool's terms by (term, group, unit), the means of all by (term, group, resample)."""
     parts = []
     for shape, same in groupby(pools, lambda pair: likeness(pair[0].size, length(piece))):
-        run = list(same)
         if shape > MOST_FOR_MATRIX:
-            shuffled = [(terms, Shifts.draw(draws, pool, piece)) for pool, terms in run]
-            parts.append(_by_fft(shuffled)[..., : length(piece)])
+            parts.append(_by_fft(list(same), draws, piece)[..., : length(piece)])
             continue
-        for pool, terms in run:
-            parts.append(
-                (terms.reshape(-1, pool.size) @ count_matrix(draws, pool, piece)).reshape(*terms.shape[:2], -1)
-            )
+        for pool, terms in same:
+            means = (terms / pool.drawn).reshape(-1, pool.size) @ count_matrix(draws, pool, piece)
+            parts.append(means.reshape(*terms.shape[:2], -1))
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
 
@@ -88,24 +85,33 @@ def repeated_sums(terms: Array, repeats: Array, draws: Draws, pool: Pool, piece:
     return sums
 
 
-def _by_fft(pools: list[tuple[Array, Shifts]]) -> Array:
+def _by_fft(pools: list[tuple[Pool, Array]], draws: Draws, piece: slice) -> Array:
     """The pools take equally many count vectors. Zeros make up for their different sizes."""
-    shifts = pools[0][1].shifts
-    terms = _padded([terms.take(drawn.shuffle, axis=2, mode="wrap") for terms, drawn in pools])
-    counts = _padded([drawn.counts[:, None] for _, drawn in pools]).swapaxes(0, 1)
-    pool_of = np.arange(len(pools)).repeat([terms.shape[1] for terms, _ in pools])
-    direct = {group: _take_out_dominant(terms[:, group], pools[pool_of[group]][1]) for group in _uneven_groups(terms)}
+    drawn = [Shifts.draw(draws, pool, piece) for pool, _ in pools]
+    counts, shifts = _padded([each.counts[:, None] for each in drawn]).swapaxes(0, 1), drawn[0].shifts
+    pool_of = np.arange(len(pools)).repeat([terms.shape[1] for _, terms in pools])
+    shares = 1 / np.array([pool.drawn for pool, _ in pools])[pool_of, None]
+    terms, shuffle, direct = pools[0][1], None, {}
+    if len(pool_of) == 1 and not _uneven_groups(terms):  # It may be long, so it is shuffled a block at a time.
+        shuffle = drawn[0].shuffle
+    else:
+        terms = _padded(
+            [own.take(each.shuffle, axis=2, mode="wrap") for (_, own), each in zip(pools, drawn, strict=True)]
+        )
+        direct = {group: _take_out_dominant(terms[:, group], drawn[pool_of[group]]) for group in _uneven_groups(terms)}
     # Long pools go in blocks that fit the cache. Their spectra add up, so one inverse serves all.
     size = terms.shape[2]
     blocks = split(size, -(-size // max(round(size / (2.5 * max(shifts, 4096))), 1)))
     points = fft.next_fast_len(length(blocks[0]) + shifts - 1, real=True)
 
     def cross_spectrum(some: list[slice]) -> Array:
-        own, drawn = _spectra(terms, some, 0, points), _spectra(counts, some, shifts - 1, points)
-        product = (
-            np.conjugate(own, out=own)[:, :, :, None]
-            * (drawn if len(pools) in (1, len(pool_of)) else drawn[:, pool_of])[:, None]
+        own = _spectra(
+            [terms[..., rows] if shuffle is None else terms.take(shuffle[rows], axis=2, mode="wrap") for rows in some],
+            points,
         )
+        own = np.conjugate(own, out=own) * shares
+        shifted = _spectra([counts[..., rows.start : rows.stop + shifts - 1] for rows in some], points)
+        product = own[:, :, :, None] * (shifted if len(pools) in (1, len(pool_of)) else shifted[:, pool_of])[:, None]
         return np.asarray(product.sum(axis=0) if len(product) > 1 else product[0])
 
     def of_turn(turn: slice) -> Array:
@@ -114,7 +120,7 @@ def _by_fft(pools: list[tuple[Array, Shifts]]) -> Array:
     spectrum = reduce(np.add, map(of_turn, split(len(blocks), _BLOCKS_IN_A_TURN)))
     sums: Array = fft.irfft(spectrum, points, overwrite_x=True)[..., :shifts].reshape(*terms.shape[:2], -1)
     for group, exact in direct.items():
-        sums[:, group] += exact
+        sums[:, group] += exact * shares[group]
     return sums
 
 
@@ -129,23 +135,23 @@ def _padded(arrays: list[Array]) -> Array:
     return joined
 
 
-def _spectra(values: Array, blocks: list[slice], overhang: int, points: int) -> Array:
-    """By block, then as `values`. Transforms done in one call share vector instructions."""
-    padded = np.zeros((len(blocks), *values.shape[:-1], points))
+def _spectra(blocks: list[Array], points: int) -> Array:
+    """Transforms done in one call share vector instructions."""
+    padded = np.zeros((len(blocks), *blocks[0].shape[:-1], points))
     for target, block in zip(padded, blocks, strict=True):
-        target[..., : length(block) + overhang] = values[..., block.start : block.stop + overhang]
+        target[..., : block.shape[-1]] = block
     spectra: Array = fft.rfft(padded, overwrite_x=True)
     return spectra
 
 
 def _uneven_groups(terms: Array) -> list[int]:
     """The groups where the FFT's noise, which follows the largest term, could swamp a resample's sum."""
-    size = np.abs(terms)
-    least = _NEGLIGIBLE * size.max(axis=2, keepdims=True)
-    if (size[:, :, : 4 * _DOMINANT_ROWS] >= least).sum(axis=2).min() >= _DOMINANT_ROWS:
-        return []
-    large = (size >= least).sum(axis=2)
-    groups: list[int] = (large.min(axis=0) < _DOMINANT_ROWS).nonzero()[0].tolist()
+    least = _NEGLIGIBLE * np.maximum(terms.max(axis=2, keepdims=True), -terms.min(axis=2, keepdims=True))
+    for step in (max(terms.shape[2] // (4 * _DOMINANT_ROWS), 1), 1):  # A few rows most often settle it.
+        uneven = (np.abs(terms[:, :, ::step]) >= least).sum(axis=2).min(axis=0) < _DOMINANT_ROWS
+        if not uneven.any():
+            return []
+    groups: list[int] = uneven.nonzero()[0].tolist()
     return groups
 
 

@@ -20,6 +20,7 @@ calls = {
     "function": lambda: ci(x).bootstrap(lambda x: np.sort(x)[9], method="percentile", n_resamples=5_000_000),
     "ranks": lambda: ci(x).bootstrap("gini", method="percentile", n_resamples=5_000_000),
     "groups": lambda: ci(groups).bootstrap("mad", method="percentile", n_resamples=5_000_000),
+    "expression": lambda: groups.agg(ci(pl.col("x")).bootstrap("gini", method="percentile", n_resamples=5_000_000)),
 }
 for name, call in calls.items():
     before = set(threading.enumerate())
@@ -29,7 +30,8 @@ for name, call in calls.items():
         call()
     except KeyboardInterrupt:
         timer.join()
-        print(name, "left", [thread.name for thread in set(threading.enumerate()) - before], flush=True)
+        left = [thread.name for thread in set(threading.enumerate()) - before]
+        print(name, "left", [name for name in left if not name.startswith("Dummy")], flush=True)  # polars' own.
 """
 
 
@@ -37,5 +39,7 @@ for name, call in calls.items():
 def test_ctrl_c():
     root = Path(__file__).parents[2]
     done = subprocess.run([sys.executable, "-c", SCRIPT], cwd=root, capture_output=True, text=True, timeout=120)
-    assert done.stdout.splitlines() == ["function left []", "ranks left []", "groups left []"], done.stderr
+    assert done.stdout.splitlines() == [f"{name} left []" for name in ("function", "ranks", "groups", "expression")], (
+        done.stderr
+    )
     assert done.returncode == 0, done.stderr
