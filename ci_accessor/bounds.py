@@ -130,7 +130,7 @@ def piecewise(
     parts, positions = [], []
     for applies, compute in cases:
         chosen = (applies if left is None else applies & left).nonzero()[0]
-        if len(chosen) == len(data) > 0:
+        if len(chosen) == len(data):
             return compute(data)
         if len(chosen):
             left = ~applies if left is None else left & ~applies

@@ -43,7 +43,7 @@ class PandasHost(Host):
         if not names:
             raise ValueError(".ci[[]] picks no column. Name at least one.")
         for name in names:
-            _positions(source.data, name, ".ci[...]")
+            _columns(source.data, name, ".ci[...]")
         return PandasHost(self.obj, names)
 
     def run(self, request: Request) -> Any:
@@ -71,7 +71,7 @@ class PandasHost(Host):
             return [getattr(data, "name", None)], [to_column(data)]
         picked = self.picked or ([selection] if _is_one_name(selection) else None)
         if picked is not None:
-            series = [data.iloc[:, at] for name in picked for at in _positions(data, name, ".ci[...]")]
+            series = [column for name in picked for column in _columns(data, name, ".ci[...]")]
             return [each.name for each in series], [to_column(each) for each in series]
         frame = data if selection is None else data[list(selection)]
         named = [
@@ -126,13 +126,14 @@ def _by_name(request: Request) -> Hashable:
     return "by" if name in (None, "") else name
 
 
-def _positions(frame: pd.DataFrame, name: Any, argument: str) -> list[int]:
+def _columns(frame: pd.DataFrame, name: Any, argument: str) -> list[pd.Series[Any]]:
+    """All of this name: several, if names repeat or it is the top level of a MultiIndex."""
     if not isinstance(name, Hashable):
         raise TypeError(f"{argument} takes column names, not {type(name).__name__}. Give a name or a list of names.")
     if name not in frame.columns:
         unknown_column(argument, name, frame.columns)
     found = frame.columns.get_loc(name)
-    return [found] if isinstance(found, int) else np.arange(frame.shape[1])[found].tolist()
+    return [frame[name]] if isinstance(found, int) else [column for _, column in frame.iloc[:, found].items()]
 
 
 def _name_in(frame: pd.DataFrame, given: Any) -> Hashable:
@@ -150,10 +151,10 @@ def _companion(source: Source, role: str, given: Any) -> Column:
             refuse_name(role, given) if isinstance(given, str) else to_column(given, role)
         if isinstance(given, str) and given in data.index.names and given not in data.columns:
             return to_column(data.index.get_level_values(given))
-        first, *others = _positions(data, given, f"`{role}`")
+        first, *others = _columns(data, given, f"`{role}`")
         if others:
             raise ValueError(f"{role}={given!r} names {len(others) + 1} columns. Give one, as a Series if need be.")
-        return to_column(data.iloc[:, first])
+        return to_column(first)
     if isinstance(given, pd.Series) and isinstance(data, pd.Series | pd.DataFrame):
         return to_column(_aligned(source, role, given))
     column = to_column(given, role)

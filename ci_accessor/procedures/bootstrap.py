@@ -75,7 +75,7 @@ class Bootstrap:
         in_order = paired or self.plan.block is not None
         if isinstance(statistic, OrderStatistic) and statistic.quantiles and not in_order and not sample.surveyed:
             return OrderResampler(statistic, Scheme(sample, draws))
-        if not in_order and not (isinstance(statistic, SumStatistic) and "cluster" in sample):
+        if not in_order and not ("cluster" in sample and self.has_error(roles)):  # Means need only clusters' sums.
             sample = sample.sorted()
         scheme = Scheme(self._written_out(sample) if "counts" in sample else sample, draws, rescale=rescale)
         if isinstance(statistic, SumStatistic):

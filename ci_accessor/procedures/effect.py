@@ -60,7 +60,8 @@ class Effect:
         if isinstance(statistic, Mean | Proportion) and not self.paired:
             names.append("miettinen-nurminen" if self.ratio else "newcombe")
         if simple_pairs and not surveyed:
-            names += ["fieller", "mover"] if self.ratio else ["t", "newcombe"]
+            names += ["fieller"] if self.ratio else ["t", "newcombe"]
+            names += ["mover"] if isinstance(statistic, Proportion) else []
         if isinstance(statistic, Mean | Ratio) and not self.paired:
             names.append("fieller" if self.ratio else "welch")
         if simple_pairs or (isinstance(statistic, Mean | Ratio) and not self.paired):
@@ -98,7 +99,7 @@ class Effect:
     @property
     def checked_as(self) -> str:
         """The one-sample method whose rules for the data apply."""
-        return "wilson" if self.method in _FOR_PROPORTIONS or (self.paired and self.method == "mover") else "auto"
+        return "wilson" if self.method in _FOR_PROPORTIONS else "auto"
 
     def needs(self, roles: Collection[str]) -> Needs | None:
         closed = self.resolved(roles) in ("welch", "fieller", "linearized", *_FOR_PROPORTIONS)

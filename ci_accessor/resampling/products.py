@@ -26,6 +26,10 @@ _DOMINANT_ROWS = 32
 _NEGLIGIBLE = 1e-5
 _BLOCKS_IN_A_TURN = 64  # Their spectra are held together.
 
+# glibc returns freed memory to the system until it has seen one large block freed. Until then each bootstrap
+# faults in its few megabytes anew, which doubles its time. This block is never touched, so it costs nothing.
+np.empty(2**24, np.uint8)
+
 
 @dataclass
 class Shifts:

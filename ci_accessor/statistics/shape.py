@@ -72,6 +72,10 @@ class CoefficientOfVariation(_OfPowers):
     units_per_degree = 2
     rows_per_kurtosis = 40
 
+    def caution(self, sample: Sample, bounds: Bounds) -> None:
+        super().caution(sample, bounds)
+        bounds.remark(bounds.estimate**2 > sample.n / 4, "the mean cannot be told from zero: use std")
+
     def terms(self, sample: Sample) -> Terms:
         groups = sample.groups
         d, _, spread = standardized(sample["value"], groups)

@@ -25,7 +25,10 @@ def mover(arm: Bounds, control: Bounds, method: str, *, ratio: bool, correlation
             return difference
         # The root of (a - r c)^2 = a_gap^2 - 2 r correlation a_gap c_gap + (r c_gap)^2.
         half, top, bottom = a * c - correlation * a_gap * c_gap, a * a - a_gap**2, c * c - c_gap**2
-        far = half + np.sqrt(np.maximum(half * half - top * bottom, 0))
+        x, y = a * c_gap, c * a_gap  # half^2 - top * bottom, expanded so that narrow intervals do not cancel.
+        far = half + np.sqrt(
+            np.maximum(x * x + y * y - 2 * correlation * x * y - (1 - correlation**2) * (a_gap * c_gap) ** 2, 0)
+        )
         root = np.where(side * (a_gap + c_gap) > 0, far / bottom, top / far)
         is_open = np.isinf(a_gap) | np.isinf(c_gap) | ((bottom if side > 0 else top) <= 0)
         return np.where(is_open, np.inf if side > 0 else 0, root)
