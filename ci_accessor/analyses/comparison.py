@@ -22,6 +22,7 @@ from ci_accessor.procedures.arms import Arms, matched
 from ci_accessor.procedures.bootstrap import Bootstrap
 from ci_accessor.procedures.closed_form import ClosedForm
 from ci_accessor.procedures.effect import Effect
+from ci_accessor.procedures.effect_bounds import with_arms
 from ci_accessor.procedures.finish import Data
 from ci_accessor.resampling.methods import METHODS
 from ci_accessor.statistics.base import Statistic
@@ -185,6 +186,4 @@ class Comparison(Analysis):
                     values[filled] = Bootstrap(statistic).estimate(side)
             return values
 
-        bounds = Bounds.missing(np.full(len(arms), np.nan), "none", "no complete pairs")
-        bounds.extra = {"arm_estimate": estimate(arms.arm), "control_estimate": estimate(arms.control)}
-        return bounds
+        return with_arms(Bounds.missing(np.full(len(arms), np.nan), "none", "no complete pairs"), *map(estimate, arms))

@@ -24,7 +24,7 @@ from ci_accessor.resampling.scheme import Scheme
 from ci_accessor.statistics.base import Statistic
 from ci_accessor.statistics.function import Function
 from ci_accessor.statistics.ordered import OrderStatistic, RankStatistic
-from ci_accessor.statistics.quantile import OPEN_PAST, Quantile, remark_on_constant
+from ci_accessor.statistics.quantile import Quantile, open_past, remark_on_constant
 from ci_accessor.statistics.sums import SumStatistic
 
 # Rows with counts are written out while that is quicker than drawing each one's count, and still small.
@@ -149,7 +149,7 @@ def _bound_quantile(bounds: Bounds, quantile: Quantile, source: Resampler, level
     if method == "percentile-widened":
         quantile.widen_by_ranks(bounds, ranks, level)
     remark_on_constant(bounds, ranks)
-    allowance = min(OPEN_PAST * level.tail, (1 + level.tail) / 2)
+    allowance = open_past(level)
     if method in REFINED:
         quantile.open_short_sides(bounds, n, level, allowance)
     else:

@@ -64,12 +64,12 @@ class Quotient(Estimate):
 
 
 def is_skewed(skew: Array, n: Array) -> Array:
-    """Whether a skew is beyond what 49 in 50 normal samples of this size show."""
-    skewed: Array = skew * skew * ((n + 1) * (n + 3)) > 2.4**2 * 6 * (n - 2)
-    return skewed & (n > 3)
+    """Whether a skew is beyond what about 99 in 100 normal samples of this size show."""
+    noise, greatest = 6 * (n - 2) / ((n + 1) * (n + 3)), (n - 2) ** 2 / (n - 1)  # Of the squared skew.
+    return np.asarray((skew * skew > np.minimum(2.9**2 * noise, 0.9 * greatest)) & (n > 4))
 
 
 def too_skewed(skew: Array, n: Array) -> Array:
-    """Cochran's rule for Student's t, kept from firing on the noise of small normal samples."""
-    flagged: Array = n < 25 * skew * skew
+    """A milder form of Cochran's rule for Student's t, kept from firing on the noise of small symmetric samples."""
+    flagged: Array = n < 20 * skew * skew
     return flagged & is_skewed(skew, n) if np.count_nonzero(flagged) else flagged

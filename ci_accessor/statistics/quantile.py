@@ -16,8 +16,15 @@ from ci_accessor.statistics.binomial_ranks import fractional_lower_rank, lower_r
 from ci_accessor.statistics.ordered import OrderStatistic
 from ci_accessor.statistics.survey import SURVEY_DESIGNS, Survey, check_independent, remark_on_design
 
-# A default bootstrap bound may miss this many times its allowance before it is widened, or left open.
-WIDEN_PAST, OPEN_PAST = 1.3, 2.0
+
+def widen_past(level: Level) -> float:
+    """How often a default bootstrap bound may miss before it is moved outwards."""
+    return min(1.3 * level.tail, (1 + level.tail) / 2)
+
+
+def open_past(level: Level) -> float:
+    """How often even the extreme value may miss before the bound is left open."""
+    return min(2 * level.tail, (1 + level.tail) / 2)
 
 
 @register("quantile")
@@ -54,8 +61,7 @@ class Quantile(OrderStatistic):
 
     def widen_by_ranks(self, bounds: Bounds, ranks: Ranks, level: Level) -> None:
         """The binomial law shows when a bound misses too often, whatever the distribution."""
-        allowance = min(WIDEN_PAST * level.tail, (1 + level.tail) / 2)
-        low, from_top = self._from_each_end(fractional_lower_rank, ranks.n, allowance)
+        low, from_top = self._from_each_end(fractional_lower_rank, ranks.n, widen_past(level))
         lower, upper = ranks.interpolate(low), ranks.interpolate(ranks.n + 1 - from_top)
         moved = (level.lower & (lower < bounds.lower)) | (level.upper & (upper > bounds.upper))
         bounds.lower, bounds.upper = np.minimum(bounds.lower, lower), np.maximum(bounds.upper, upper)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import inf
-from typing import ClassVar
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from ci_accessor.data.ranks import Ranks, between, row_dot
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array, power_of_two
 from ci_accessor.statistics.base import LOGIT, Unit, register
+from ci_accessor.statistics.normal import is_skewed
 from ci_accessor.statistics.ordered import Counted, OrderStatistic, RankStatistic
 from ci_accessor.statistics.sums import (
     Formula,
@@ -23,22 +23,22 @@ from ci_accessor.statistics.sums import (
     third_central,
     variance,
 )
-from ci_accessor.statistics.variance import remark_on_tails
+from ci_accessor.statistics.variance import remark_on_tails, skew_and_kurtosis
 
 
-class _OfPowers(SumStatistic):
-    """A statistic of the first few moments, so one that long tails make hard to bound."""
-
+class _Shape(SumStatistic):
     unit = Unit.SHAPE
     undefined = "the statistic needs values that vary"
-    rows_per_kurtosis: ClassVar = 1000
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:
-        remark_on_tails(bounds, sample, self.rows_per_kurtosis)
+        """Its error rests on the sixth or eighth moment, which even mild tails hide from a sample."""
+        n, (skew, kurtosis) = sample.n, skew_and_kurtosis(sample)
+        not_normal = is_skewed(skew, n) | (kurtosis > 3 + 3 * np.sqrt(24 / (n + 15)))
+        bounds.remark(not_normal & (n < 1000 * (kurtosis - 1)), "tails too long for its size: it may cover too rarely")
 
 
 @register("skew")
-class Skew(_OfPowers):
+class Skew(_Shape):
     units_per_degree = 10
 
     def terms(self, sample: Sample) -> Terms:
@@ -51,9 +51,13 @@ class Skew(_OfPowers):
 
 
 @register("kurtosis")
-class Kurtosis(_OfPowers):
+class Kurtosis(_Shape):
     limits = (-2.0, inf)
     units_per_degree = 15
+
+    def caution(self, sample: Sample, bounds: Bounds) -> None:
+        bounds.remark(sample.n < 100, "under 100 rows seldom show a population's tails: it may cover too rarely")
+        super().caution(sample, bounds)
 
     def terms(self, sample: Sample) -> Terms:
         def finish(m: Sequence[Array], n: Array) -> Array:
@@ -66,14 +70,13 @@ class Kurtosis(_OfPowers):
 
 
 @register("cv")
-class CoefficientOfVariation(_OfPowers):
+class CoefficientOfVariation(SumStatistic):
     unit = Unit.RELATIVE
     undefined = "the mean is zero"
     units_per_degree = 2
-    rows_per_kurtosis = 40
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:
-        super().caution(sample, bounds)
+        remark_on_tails(bounds, sample)
         bounds.remark(bounds.estimate**2 > sample.n / 4, "the mean cannot be told from zero: use std")
 
     def terms(self, sample: Sample) -> Terms:

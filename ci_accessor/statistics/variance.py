@@ -95,15 +95,19 @@ class Var(Std):
     unit = Unit.REFUSED
 
 
-def remark_on_tails(bounds: Bounds, sample: Sample, rows_per_kurtosis: float = 40) -> Bounds:
-    """With long tails, higher moments rest on rows that a sample of this size often lacks."""
+def skew_and_kurtosis(sample: Sample) -> tuple[Array, Array]:
     deviations = standardized(sample["value"], sample.groups)[0]
-    squares, n = deviations * deviations, sample.n
+    squares = deviations * deviations
     m = [sample.average(power) for power in (deviations, squares, squares * deviations, squares * squares)]
     second = variance(m[0], m[1])
-    skew, kurtosis = third_central(m) / second**1.5, fourth_central(m) / second**2
-    long_tailed = is_skewed(skew, n) | (kurtosis > 3 + 3 * np.sqrt(24 / (n + 15)))
-    doubtful = long_tailed & (n < rows_per_kurtosis * (kurtosis - 1)) & bounds.unremarked()
+    return third_central(m) / second**1.5, fourth_central(m) / second**2
+
+
+def remark_on_tails(bounds: Bounds, sample: Sample) -> Bounds:
+    """With long tails, a spread rests on rows that a sample of this size often lacks."""
+    n, (skew, kurtosis) = sample.n, skew_and_kurtosis(sample)
+    long_tailed = (is_skewed(skew, n) & (np.abs(skew) > 1.3)) | (kurtosis > 7.5)
+    doubtful = long_tailed & (n < 40 * (kurtosis - 1)) & bounds.unremarked()
     return bounds.remark(doubtful, 'long tails for its size: it may cover too rarely; "iqr" is more robust')
 
 
