@@ -115,12 +115,13 @@ class Inputs:
             )
         resamples = job.analysis.resamples(job.roles)
         weight = MOST_REPEATS if resamples and "counts" in job.roles else 1
-        costs = groups.sizes * weight + 4 * job.analysis.width(self.labels) + resamples // 32
+        costs = groups.sizes * weight + 32 * job.analysis.width(self.labels) + resamples // 32
         if costs.sum() <= ROWS_IN_A_BATCH:
             return [np.arange(len(groups))]
+        budget = (costs.sum() + 1) / (2 * np.ceil(costs.sum() / (2 * ROWS_IN_A_BATCH)))  # Even shares for two threads.
         # Groups of one size are sorted together, and share their draws.
         order = stable_order(groups.sizes, int(groups.sizes.max()))
-        return [order[some] for some in batches(costs[order], ROWS_IN_A_BATCH)]
+        return [order[some] for some in batches(costs[order], budget)]
 
 
 def read(job: Job, companions: Mapping[str, Column]) -> Inputs:

@@ -14,6 +14,7 @@ from ci_accessor.data.segments import Array, dense
 
 Column: TypeAlias = "pa.Array | pa.ChunkedArray"
 
+_FLOAT = pa.float64()
 # Every temporal column is read as nanoseconds, so that its unit cannot change a result.
 NANOSECONDS = {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1.0}
 
@@ -71,7 +72,7 @@ def nanoseconds_in(dtype: pa.DataType) -> float:
 def numbers(column: Column) -> Array:
     """The column as float64, with NaN for null. It may share the caller's memory: never write to it."""
     factor = 1.0
-    if column.type != pa.float64():
+    if column.type != _FLOAT:
         column = column.cast(plain_type(column.type))
         factor = nanoseconds_in(column.type)
         if kind_of(column.type).temporal:

@@ -63,7 +63,7 @@ class Groups:
     def gather(self, columns: Mapping[str, Array]) -> tuple[dict[str, Array], Segments]:
         """The columns with the groups end to end."""
         segments = Segments(self.sizes)
-        first = self.starts[0] if len(self) else 0
+        first = int(self.starts[0]) if len(self) else 0
         rows: slice | Array
         if len(self) < 2 or np.array_equal(self.starts - first, segments.starts):
             rows = slice(first, first + (segments.stops[-1] if len(self) else 0))

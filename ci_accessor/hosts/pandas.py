@@ -29,6 +29,8 @@ from ci_accessor.hosts.pandas_frames import to_frame, to_table
 from ci_accessor.hosts.pandas_groups import Source, groups_of, source_of
 from ci_accessor.request import Request
 
+_WHOLE = (*COLUMN_TYPES, pd.DataFrame)
+
 
 @dataclass(frozen=True)
 class PandasHost(Host):
@@ -50,7 +52,7 @@ class PandasHost(Host):
         source, job = self._source(), request.job
         companions = {role: _companion(source, role, given) for role, given in request.companions.items()}
         names, columns = self._value_columns(source, request)
-        is_grouped = not isinstance(self.obj, (pd.DataFrame, *COLUMN_TYPES))
+        is_grouped = not isinstance(self.obj, _WHOLE)
         is_frame = isinstance(source.data, pd.DataFrame)
         if not (is_grouped or is_frame or job.analysis.tabular):
             return single.interval(job, names[0], columns[0], companions)

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from ci_accessor import engine
-from ci_accessor.data.columns import Column, to_arrow
+from ci_accessor.data.columns import Column, Kind, kind_of, to_arrow
 from ci_accessor.interval import Interval
 from ci_accessor.job import Job
 
@@ -18,10 +17,13 @@ from ci_accessor.job import Job
 def interval(job: Job, name: Any, column: Column, companions: Mapping[str, Column]) -> Interval:
     if job.adjust:
         raise TypeError("adjust= makes the rows of a table hold together, and this is one interval. Leave it out.")
-    dtype = job.schema([(name, column.type)], {role: each.type for role, each in companions.items()}).fields["estimate"]
+    dtype = None
+    if companions or kind_of(column.type) is not Kind.NUMBER:  # Numbers alone suit any statistic, and give floats.
+        types = {role: each.type for role, each in companions.items()}
+        dtype = job.schema([(name, column.type)], types).fields["estimate"]
     fields = engine.evaluate_one(job, column, companions)
     values = {field: array.item() for field, array in fields.items()}
-    if not pa.types.is_floating(dtype):
+    if dtype is not None and kind_of(dtype).temporal:
         for field in ("estimate", "lower", "upper"):
             with np.errstate(all="ignore"):
                 value = to_arrow(fields[field], dtype).to_pandas()[0]
