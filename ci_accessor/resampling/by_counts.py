@@ -114,8 +114,7 @@ class RankResampler(GroupResampler):
                 return group.counts(draws.stream(Purpose.UNITS, piece.start + chunk.start), length(chunk))
 
         elif pool.size <= MOST_FOR_MATRIX:
-            key = (Purpose.UNITS, pool, piece.start)
-            matrix = draws.shared(key, lambda: np.ascontiguousarray(count_matrix(draws, pool, piece).T, int))
+            matrix = count_matrix(draws, pool, piece, int)
 
             def counts(chunk: slice) -> Array:
                 return matrix[chunk]

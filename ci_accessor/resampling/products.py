@@ -57,7 +57,7 @@ def resampled_means(pools: Sequence[tuple[Pool, Array]], draws: Draws, piece: sl
             parts.append(_by_fft(list(same), draws, piece)[..., : length(piece)])
             continue
         for pool, terms in same:
-            means = (terms / pool.drawn).reshape(-1, pool.size) @ count_matrix(draws, pool, piece)
+            means = (terms / pool.drawn).reshape(-1, pool.size) @ count_matrix(draws, pool, piece, float).T
             parts.append(means.reshape(*terms.shape[:2], -1))
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
@@ -69,14 +69,13 @@ def likeness(size: int, resamples: int) -> int:
     return (resamples - 1) // (-(-resamples // size) - 1)  # The largest of them.
 
 
-def count_matrix(draws: Draws, pool: Pool, piece: slice) -> Array:
-    """Independent counts, by (unit, resample)."""
+def count_matrix(draws: Draws, pool: Pool, piece: slice, dtype: type) -> Array:
+    """Independent counts, by (resample, unit)."""
 
     def make() -> Array:
-        counts = pool.counts(draws.stream(Purpose.COUNTS, *pool, piece.start), length(piece))
-        return np.ascontiguousarray(counts.T, float)
+        return pool.counts(draws.stream(Purpose.COUNTS, *pool, piece.start), length(piece)).astype(dtype, copy=False)
 
-    return draws.shared((Purpose.COUNTS, pool, piece.start), make)
+    return draws.shared((Purpose.COUNTS, pool, piece.start, dtype), make)
 
 
 def repeated_sums(terms: Array, repeats: Array, draws: Draws, pool: Pool, piece: slice) -> Array:
