@@ -25,7 +25,7 @@ from benchmarks import console
 
 ROWS_IN_A_FILE = 500_000
 GROUPS = 1_000
-BYTES_IN_A_ROW = 256  # A wide table of events, of which a call uses two columns.
+BYTES_USED = 12  # Of each row: the key and the value.
 TARGET = 1.5
 OWN, MEAN = "own mean, variance and count", "grouped mean"
 MEDIAN, OVERSIZED_MEDIAN, OVERSIZED_MEAN = (
@@ -35,15 +35,15 @@ MEDIAN, OVERSIZED_MEDIAN, OVERSIZED_MEAN = (
 )
 
 
-def write(directory, numbers):
-    payload = np.random.default_rng(0).bytes(ROWS_IN_A_FILE * (BYTES_IN_A_ROW - 12))
-    payload = pa.Array.from_buffers(pa.binary(BYTES_IN_A_ROW - 12), ROWS_IN_A_FILE, [None, pa.py_buffer(payload)])
+def write(directory, numbers, unused):
+    payload = pa.py_buffer(np.random.default_rng(0).bytes(ROWS_IN_A_FILE * unused))
+    others = {"payload": pa.Array.from_buffers(pa.binary(unused), ROWS_IN_A_FILE, [None, payload])} if unused else {}
     for number in numbers:
         rng = np.random.default_rng(number)
         columns = {
             "g": rng.integers(GROUPS, size=ROWS_IN_A_FILE, dtype=np.int32),
             "x": rng.lognormal(size=ROWS_IN_A_FILE),
-            "payload": payload,
+            **others,
         }
         pq.write_table(pa.table(columns), directory / f"{number:04}.parquet", compression="none", use_dictionary=False)
 
@@ -186,6 +186,7 @@ def main():
     parser = console.parser(__doc__)
     parser.add_argument("--cap", type=float, default=2, help="the memory cap in GB")
     parser.add_argument("--times", type=float, nargs="+", default=[3, 5], help="the data's sizes, in caps")
+    parser.add_argument("--unused", type=int, default=244, help="bytes of each row that no call reads (244)")
     parser.add_argument("--directory", help="where to write the data; by default, the temporary directory")
     parser.add_argument("--child", nargs=3, help="for internal use")
     options = parser.parse_args()
@@ -198,8 +199,8 @@ def main():
     table = console.Table(f"Under a cap of {options.cap:g} GB", *columns)
     with tempfile.TemporaryDirectory(dir=options.directory) as directory:
         for times in sorted(options.times):
-            count = int(np.ceil(times * cap / (ROWS_IN_A_FILE * BYTES_IN_A_ROW)))
-            write(Path(directory), range(written, count))
+            count = int(np.ceil(times * cap / (ROWS_IN_A_FILE * (BYTES_USED + options.unused))))
+            write(Path(directory), range(written, count), options.unused)
             written, size = count, sum(file.stat().st_size for file in Path(directory).glob("*.parquet"))
             for engine in (name for name in ENGINES if console.selected(options.filters, name)):
                 results, error = measure(engine, directory, cap)

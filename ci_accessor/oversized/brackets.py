@@ -16,12 +16,15 @@ from ci_accessor.analyses.base import Rows
 from ci_accessor.analyses.estimates import Estimates
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array
-from ci_accessor.oversized.base import Splitter, joined, one_run
+from ci_accessor.oversized.base import Splitter, one_run
 
 
-def _reach(n: float, q: float) -> float:
-    """How many ranks from the quantile an interval or a resample can lie, but for a chance under 1e-15."""
-    return 9 * sqrt(n * q * (1 - q)) + 64
+_PILOT_ERRORS = 6  # The bracket's rows all meet on one worker, so it is as narrow as a 1e-9 risk allows.
+
+
+def _reach(n: float, q: float, errors: float = 9) -> float:
+    """How many ranks from the quantile an interval or a resample can lie, in standard errors and a margin."""
+    return errors * sqrt(n * q * (1 - q)) + 64
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Bracket(Splitter):
     def of(cls, q: float, pilot: Array, rate: float) -> Bracket:
         """From the values of a pilot that took each row with the chance `rate`."""
         ordered, size = np.sort(pilot), len(pilot)
-        margin = _reach(size, q) + rate * _reach(size / rate, q)
+        margin = _reach(size, q, _PILOT_ERRORS) + rate * _reach(size / rate, q)
         first, last = floor(q * size - margin), ceil(q * size + margin)
         return cls(q, ordered[first] if first >= 0 else -inf, ordered[last] if last < size else inf)
 
@@ -47,12 +50,12 @@ class Bracket(Splitter):
         return Sample({"value": kept, "counts": counts}, one_run(len(kept)), sample.kind).filter(counts > 0)
 
     def rows(self, estimates: Estimates, parts: Sequence[Sample], shared_by: int) -> Rows:
-        sample = joined(parts)
-        values, which = np.unique(sample["value"], return_inverse=True)
-        counts = np.bincount(which, sample["counts"])
+        values = np.concatenate([part["value"] for part in parts])
+        counts = np.concatenate([part["counts"] for part in parts])[values.argsort()]
+        values.sort()
         n = counts.sum()
         for outside, share in ((values < self.low, self.q), (values > self.high, 1 - self.q)):
             if counts[outside].sum() > max(share * n - _reach(n, self.q), 0):
                 raise RuntimeError("The rows changed between two readings. Persist the frame, or write it out, first.")
-        merged = Sample({"value": values, "counts": counts}, one_run(len(values)), sample.kind, is_sorted=True)
+        merged = Sample({"value": values, "counts": counts}, one_run(len(values)), parts[0].kind, is_sorted=True)
         return estimates.rows(merged, shared_by)

@@ -22,7 +22,7 @@ from ci_accessor.statistics.sums import SumStatistic
 
 SPLIT_PAST = 2_000_000  # Rows of a group, where the job can be split.
 MOST_GATHERED = 20_000_000  # Where it cannot.
-PILOT_ROWS = 2_000  # Sampled from a group of SPLIT_PAST rows, and more from a larger one.
+PILOT_ROWS = 4_000  # Sampled from a group of SPLIT_PAST rows, and more from a larger one.
 
 _Maker = Callable[[Sample, float], Splitter]
 

@@ -81,8 +81,10 @@ class Survey:
 
     def ratio(self, top: Array, bottom: Array | None, method: str) -> Estimate:
         """The weighted total of `top` over that of `bottom`; without a `bottom`, the mean."""
+        return self._estimate(*self._unit_totals(top, bottom), method)
+
+    def _estimate(self, value: Array, scale: Array, residuals: Array, sizes: Array, method: str) -> Estimate:
         units = self.units
-        value, scale, residuals, sizes = self._unit_totals(top, bottom)
         deviate = self._jackknife if method == "jackknife" else self._linearized
         n = units.per_stratum
         variances = np.where(
@@ -121,9 +123,9 @@ class Survey:
         stretch = units.strata.spread(n / (n - 1))
 
         def replicate_total(values: Array) -> Array:
-            elsewhere = without_each(units.stratum_sums(values), units.groups, None)
-            rest = without_each(values, units.strata, units.repeats)
-            total: Array = units.strata.spread(elsewhere) + stretch * rest
+            total = without_each(values, units.strata, units.repeats)
+            total *= stretch
+            total += units.strata.spread(without_each(units.stratum_sums(values), units.groups, None))
             return total
 
         deviations: Array = replicate_total(residuals) / replicate_total(sizes) / np.sqrt(stretch)
@@ -131,11 +133,11 @@ class Survey:
 
     def interval(self, top: Array, bottom: Array | None, level: Level, method: str) -> Bounds:
         method = survey_method(method, self.units.sample.columns)
-        return self.remark(self.ratio(top, bottom, method).student(level, method), top, bottom)
+        value, scale, residuals, sizes = self._unit_totals(top, bottom)
+        return self._remark(self._estimate(value, scale, residuals, sizes, method).student(level, method), residuals)
 
-    def remark(self, bounds: Bounds, top: Array, bottom: Array | None) -> Bounds:
+    def _remark(self, bounds: Bounds, residuals: Array) -> Bounds:
         units = self.units
-        residuals = self._unit_totals(top, bottom)[2]
         residuals -= units.strata.spread(units.stratum_sums(residuals) / units.per_stratum)
         squares = residuals * residuals
         skew = np.sqrt(units.count) * units.group_sums(squares * residuals) / units.group_sums(squares) ** 1.5
