@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -184,8 +185,18 @@ class Call:
 
 
 def closed_form(name: str, /, confidence: object, method: object, alternative: object, **keywords: Any) -> Request:
-    level, call = arguments.level(confidence, alternative), Call(name, keywords)
+    level = arguments.level(confidence, alternative)
+    if isinstance(method, str) and all(value is None for value in keywords.values()):
+        return _plain_closed_form(name, level, method)
+    return _closed_form(name, level, method, **keywords)
+
+
+def _closed_form(name: str, level: Level, method: object, /, **keywords: Any) -> Request:
+    call = Call(name, keywords)
     return call.request(Estimates((call.closed_form(call.statistic(name), method),), (level,)))
+
+
+_plain_closed_form = lru_cache(_closed_form)  # On a short column, checking the call is a fifth of the time.
 
 
 def quantiles(q: object, confidence: object, method: object, alternative: object, **keywords: Any) -> Request:

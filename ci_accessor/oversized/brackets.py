@@ -18,7 +18,6 @@ from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array
 from ci_accessor.oversized.base import Splitter, one_run
 
-
 _PILOT_ERRORS = 6  # The bracket's rows all meet on one worker, so it is as narrow as a 1e-9 risk allows.
 
 
