@@ -63,13 +63,13 @@ class Quotient(Estimate):
         return bounds.remark(unbounded, UNBOUNDED)
 
 
-def is_skewed(skew: Array, n: Array) -> Array:
-    """Whether a skew is beyond what about 99 in 100 normal samples of this size show."""
+def is_skewed(skew: Array, n: Array, errors: float = 2.9) -> Array:
+    """Whether a skew is more standard errors from zero than normal samples of this size show."""
     noise, greatest = 6 * (n - 2) / ((n + 1) * (n + 3)), (n - 2) ** 2 / (n - 1)  # Of the squared skew.
-    return np.asarray((skew * skew > np.minimum(2.9**2 * noise, 0.9 * greatest)) & (n > 4))
+    return np.asarray((skew * skew > np.minimum(errors**2 * noise, 0.9 * greatest)) & (n > 4))
 
 
 def too_skewed(skew: Array, n: Array) -> Array:
     """A milder form of Cochran's rule for Student's t, kept from firing on the noise of small symmetric samples."""
-    flagged: Array = n < 20 * skew * skew
+    flagged: Array = n < 19 * skew * skew
     return flagged & is_skewed(skew, n) if np.count_nonzero(flagged) else flagged

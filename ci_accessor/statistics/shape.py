@@ -23,7 +23,15 @@ from ci_accessor.statistics.sums import (
     third_central,
     variance,
 )
-from ci_accessor.statistics.variance import remark_on_tails, skew_and_kurtosis
+from ci_accessor.statistics.variance import skew_and_kurtosis
+
+
+def _remark_on_mild_tails(bounds: Bounds, sample: Sample, rows_per_kurtosis: float) -> None:
+    """These statistics lose coverage on milder tails than a standard deviation does."""
+    n, (skew, kurtosis) = sample.n, skew_and_kurtosis(sample)
+    not_normal = is_skewed(skew, n, errors=2.4) | (kurtosis > 3 + 3 * np.sqrt(24 / (n + 15)))
+    doubtful = not_normal & (n < rows_per_kurtosis * (kurtosis - 1)) & bounds.unremarked()
+    bounds.remark(doubtful, "long tails for its size: it may cover too rarely")
 
 
 class _Shape(SumStatistic):
@@ -31,10 +39,7 @@ class _Shape(SumStatistic):
     undefined = "the statistic needs values that vary"
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:
-        """Its error rests on the sixth or eighth moment, which even mild tails hide from a sample."""
-        n, (skew, kurtosis) = sample.n, skew_and_kurtosis(sample)
-        not_normal = is_skewed(skew, n) | (kurtosis > 3 + 3 * np.sqrt(24 / (n + 15)))
-        bounds.remark(not_normal & (n < 1000 * (kurtosis - 1)), "tails too long for its size: it may cover too rarely")
+        _remark_on_mild_tails(bounds, sample, 1000)  # Its error rests on the sixth or eighth moment.
 
 
 @register("skew")
@@ -76,7 +81,7 @@ class CoefficientOfVariation(SumStatistic):
     units_per_degree = 2
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:
-        remark_on_tails(bounds, sample)
+        _remark_on_mild_tails(bounds, sample, 40)
         bounds.remark(bounds.estimate**2 > sample.n / 4, "the mean cannot be told from zero: use std")
 
     def terms(self, sample: Sample) -> Terms:
@@ -148,4 +153,4 @@ class Gini(RankStatistic):
         return gini
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:
-        remark_on_tails(bounds, sample)
+        _remark_on_mild_tails(bounds, sample, 40)
