@@ -84,8 +84,9 @@ class Aggregation:
         """Whether the engine's squares stayed within the range of a float, or did not matter."""
         for role in self.needs.spreads:
             mean = values[f"mean {role}"]
-            size = np.abs(mean) + values[f"spread {role}"]
-            settled = (values["n"] < 2) | ~np.isfinite(mean) | ~(values[self._nonzero(role)] > 0)
+            size = np.abs(mean) + np.where(values["n"] > 1, values[f"spread {role}"], 0)
+            # A mean of NaN is not settled: older polars gives it for a single infinity.
+            settled = (values["n"] == 0) | np.isinf(mean) | ~(values[self._nonzero(role)] > 0)
             if not (settled | ((size > 1 / _SAFE) & (size < _SAFE))).all():
                 return False
         return True
