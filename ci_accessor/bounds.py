@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from ci_accessor.data.segments import Array, dense
+from ci_accessor.data.texts import Join, Texts, join_fields
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,13 +45,6 @@ class Level:
         return replace(self, tail=self.tail / max(intervals, 1))
 
 
-def texts(count: int, text: str | None) -> Array:
-    filled = np.empty(count, object)
-    if text is not None:
-        filled.fill(text)
-    return filled
-
-
 @dataclass(slots=True)
 class Bounds:
     """An interval for each group. NaN is a missing bound."""
@@ -58,13 +52,13 @@ class Bounds:
     estimate: Array
     lower: Array
     upper: Array
-    method: Array
-    note: Array
+    method: Texts
+    note: Texts
     extra: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, estimate: Array, lower: Array, upper: Array, method: str) -> Bounds:
-        return cls(estimate, lower, upper, texts(len(estimate), method), texts(len(estimate), None))
+    def of(cls, estimate: Array, lower: Array, upper: Array, method: str, note: str | None = None) -> Bounds:
+        return cls(estimate, lower, upper, Texts.same(len(estimate), method), Texts.same(len(estimate), note))
 
     @classmethod
     def around(cls, estimate: Array, margin: Array, method: str) -> Bounds:
@@ -72,9 +66,7 @@ class Bounds:
 
     @classmethod
     def missing(cls, estimate: Array, method: str, note: str | None = None) -> Bounds:
-        bounds = cls.around(estimate, np.full(len(estimate), np.nan), method)
-        bounds.note.fill(note)
-        return bounds
+        return cls.of(estimate, estimate * np.nan, estimate * np.nan, method, note)
 
     def __len__(self) -> int:
         return len(self.estimate)
@@ -93,7 +85,7 @@ class Bounds:
         return self
 
     def unremarked(self) -> Array:
-        return ~self.note.astype(bool)
+        return self.note.is_none()
 
     def mapped(self, increasing: Callable[[Array], Array]) -> Bounds:
         estimate, lower, upper = (increasing(values) for values in (self.estimate, self.lower, self.upper))
@@ -104,10 +96,11 @@ class Bounds:
         return self
 
     @staticmethod
-    def combine(parts: Sequence[Bounds], join: Callable[[list[Array]], Array] = np.concatenate) -> Bounds:
-        fields = ("estimate", "lower", "upper", "method", "note")
-        estimate, lower, upper, method, note = (join([getattr(part, name) for part in parts]) for name in fields)
-        extra = {name: join([part.extra[name] for part in parts]) for name in parts[0].extra}
+    def combine(parts: Sequence[Bounds], join: Join = np.concatenate) -> Bounds:
+        numbers = ("estimate", "lower", "upper")
+        estimate, lower, upper = (join([getattr(part, name) for part in parts]) for name in numbers)
+        method, note = (Texts.combine([getattr(part, name) for part in parts], join) for name in ("method", "note"))
+        extra = join_fields([part.extra for part in parts], join)
         return Bounds(estimate, lower, upper, method, note, extra)
 
     def take(self, which: Array) -> Bounds:

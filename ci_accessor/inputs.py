@@ -9,20 +9,19 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from ci_accessor.data.columns import Column, Kind, encode, kind_of, numbers
-from ci_accessor.data.groups import Groups
+from ci_accessor.data.columns import Column, Kind, compact_numbers, encode, kind_of
+from ci_accessor.data.groups import Codes, Groups
 from ci_accessor.data.moments import Moments, Needs
 from ci_accessor.data.rules import MOST_COUNTS
 from ci_accessor.data.sample import Sample, usable
-from ci_accessor.data.segments import Array, batches, stable_order
+from ci_accessor.data.scattered_moments import scattered_moments
+from ci_accessor.data.segments import PIECE_ROWS, Array, batches, split, stable_order
 from ci_accessor.data.sliding_moments import can_slide, sliding_moments
 from ci_accessor.data.sliding_ranks import SHORTEST_WINDOW, SlidingSample
 from ci_accessor.job import Job
 from ci_accessor.procedures.bootstrap import MOST_REPEATS
-from ci_accessor.resampling.draws import split
 from ci_accessor.threads import each
 
-ROWS_IN_A_BATCH = 2**18
 MOST_WINDOW_ROWS = 20_000_000_000  # The rows of all windows together, where each must be gathered.
 
 T = TypeVar("T")
@@ -43,8 +42,8 @@ class Inputs:
             values, found = encode(column, declared=role in self.job.analysis.label_roles)
             labels = labels | {role: found}
         else:
-            values = numbers(column)
-        if role == "counts" and (total := np.nansum(values)) > MOST_COUNTS:
+            values = compact_numbers(column)
+        if role == "counts" and (total := np.nansum(values, dtype=float)) > MOST_COUNTS:
             raise ValueError(f"`counts` add up to {total:.3g}, and the limit is {MOST_COUNTS:.0e}. Use weights=.")
         return Inputs(
             self.job,
@@ -56,11 +55,18 @@ class Inputs:
     def rows(self, groups: Groups) -> tuple[Sample, Array | None]:
         """All the rows of the groups, checked, and which of them are usable."""
         columns, segments = groups.gather(self.columns)
-        for role, constant in self.job.constants.items():
+        columns, keep = self._checked(columns)
+        return Sample(columns, segments, self.kind, self.labels), keep
+
+    def _checked(self, given: Mapping[str, Array]) -> tuple[dict[str, Array], Array | None]:
+        """These rows as a sample holds them, and which are usable."""
+        job = self.job
+        columns = {role: own if role in self.labels else own.astype(float, copy=False) for role, own in given.items()}
+        for role, constant in job.constants.items():
             columns[role] = np.full(len(columns["value"]), constant)
-        for rule in self.job.rules:
+        for rule in job.rules:
             rule.check(columns)
-        return Sample(columns, segments, self.kind, self.labels), usable(columns)
+        return columns, usable(columns)
 
     def sample(self, groups: Groups) -> Sample:
         sample, keep = self.rows(groups)
@@ -80,30 +86,43 @@ class Inputs:
     def moments(self, groups: Groups, needs: Needs) -> Moments:
         if groups.overlap() > 4 and can_slide((windows := self._windows(groups))[0].columns, needs):
             return sliding_moments(*windows, needs)
-        if groups.sizes.sum() <= 2 * ROWS_IN_A_BATCH:
+        if groups.sizes.sum() <= 2 * PIECE_ROWS:
             return Moments.of(self.sample(groups), needs)
-        pieces, parts = groups.cut(ROWS_IN_A_BATCH)
-        work = batches(pieces.sizes, ROWS_IN_A_BATCH)
+        pieces, parts = groups.cut(PIECE_ROWS)
+        work = batches(pieces.sizes, PIECE_ROWS)
         moments = Moments.combine(each(lambda some: Moments.of(self.sample(pieces[some]), needs), work))
         return moments if len(pieces) == len(groups) else moments.merge(parts)
 
-    def map(self, groups: Groups, work: Callable[[Sample | Moments], T]) -> list[tuple[Array, T]]:
-        """For each batch: the positions of its groups, and the outcome of `work` on them."""
+    def scattered_moments(self, codes: Codes, needs: Needs) -> Moments | None:
+        """The moments without sorting the rows into their groups, if they can be had that way."""
+
+        def read(rows: slice) -> tuple[dict[str, Array], Array]:
+            group, given = codes.from_one(rows), {role: values[rows] for role, values in self.columns.items()}
+            if self.job.rules and not group.all():  # A row outside every group breaks no rule.
+                group, given = group[group > 0], {role: values[group > 0] for role, values in given.items()}
+            columns, keep = self._checked(given)
+            return columns, group if keep is None else group * keep
+
+        moments = scattered_moments(read, len(codes.numbers), codes.count, needs, self.kind)
+        return moments if moments is None or codes.chosen is None else moments.padded().take(codes.chosen)
+
+    def map(self, groups: Groups, work: Callable[[Array, Sample | Moments], T]) -> list[T]:
+        """`work` for each batch, on the positions of its groups and their data."""
         needs, analysis = self.job.needs, self.job.analysis
         slides = needs is None and groups.overlap() > SHORTEST_WINDOW and analysis.reads_only_ranks(self.job.roles)
 
-        def run(positions: Array) -> tuple[Array, T]:
+        def run(positions: Array) -> T:
             some = groups if len(positions) == len(groups) else groups[positions]
             if needs is not None:
-                return positions, work(self.moments(some, needs))
-            return positions, work(SlidingSample.of(*self._windows(some)) if slides else self.sample(some))
+                return work(positions, self.moments(some, needs))
+            return work(positions, SlidingSample.of(*self._windows(some)) if slides else self.sample(some))
 
         if len(groups) < 2:
             return [run(np.arange(len(groups)))]
         if needs is None and not slides:
             return each(run, self._batches(groups), threads=analysis.threads)
         # Sliding windows read a batch's span once, so a batch must outweigh one window.
-        most = max(ROWS_IN_A_BATCH // 4, int(groups.sizes.max()) // 4)
+        most = max(PIECE_ROWS // 4, int(groups.sizes.max()) // 4)
         return each(lambda some: run(np.arange(some.start, some.stop)), split(len(groups), most))
 
     def _batches(self, groups: Groups) -> list[Array]:
@@ -116,9 +135,9 @@ class Inputs:
         resamples = job.analysis.resamples(job.roles)
         weight = MOST_REPEATS if resamples and "counts" in job.roles else 1
         costs = groups.sizes * weight + 32 * job.analysis.width(self.labels) + resamples // 32
-        if costs.sum() <= ROWS_IN_A_BATCH:
+        if costs.sum() <= PIECE_ROWS:
             return [np.arange(len(groups))]
-        budget = (costs.sum() + 1) / (2 * np.ceil(costs.sum() / (2 * ROWS_IN_A_BATCH)))  # Even shares for two threads.
+        budget = (costs.sum() + 1) / (2 * np.ceil(costs.sum() / (2 * PIECE_ROWS)))  # Even shares for two threads.
         # Groups of one size are sorted together, and share their draws.
         order = stable_order(groups.sizes, int(groups.sizes.max()))
         return [order[some] for some in batches(costs[order], budget)]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 import pyarrow as pa
 
@@ -11,6 +12,7 @@ from ci_accessor.analyses.base import Analysis, Types
 from ci_accessor.analyses.comparison import Comparison
 from ci_accessor.analyses.result_types import LABEL_ROLES, check_companion
 from ci_accessor.data.columns import Kind, kind_of
+from ci_accessor.data.lazy import lazy
 from ci_accessor.data.moments import Needs
 from ci_accessor.data.rules import DESIGN_RULES, Rule
 
@@ -33,7 +35,7 @@ class Job:
     adjust: bool = False
     names: Mapping[str, str] = field(default_factory=dict)  # Of companions, for messages.
 
-    @property
+    @lazy
     def needs(self) -> Needs | None:
         """The moments of each group that are enough for this job, or None if it needs the rows."""
         return self.analysis.needs(self.roles)
@@ -43,9 +45,13 @@ class Job:
         """Like `needs`; but a comparison can also do with the moments of each arm of each group."""
         return self.analysis.cell_needs(self.roles) if isinstance(self.analysis, Comparison) else self.needs
 
-    @property
+    @lazy
     def rules(self) -> list[Rule]:
         return [rule for rule in DESIGN_RULES if rule.role in self.roles] + self.analysis.rules(self.roles)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is lazy, which holds functions that cannot be pickled."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def holds_labels(self, role: str) -> bool:
         return role in LABEL_ROLES or role in self.analysis.label_roles

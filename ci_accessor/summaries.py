@@ -72,6 +72,6 @@ def from_stats(
         bounds.upper.item(),
         rows,
         level.confidence,
-        bounds.method[0],
-        bounds.note[0],
+        bounds.method.item(),
+        bounds.note.item(),
     )

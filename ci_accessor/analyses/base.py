@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,7 @@ from ci_accessor.data.moments import Moments, Needs
 from ci_accessor.data.rules import Rule
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array
+from ci_accessor.data.texts import join_fields
 from ci_accessor.statistics.base import Statistic
 
 MOST_RESULT_ROWS = 100_000_000
@@ -31,16 +32,25 @@ class Rows:
 
     group: Array
     keys: dict[str, pa.Array]
-    fields: dict[str, Array]
+    fields: dict[str, Any]  # Each an array, or `Texts`.
+
+    @staticmethod
+    def concatenate(parts: Sequence[Rows]) -> Rows:
+        keys = {name: pa.concat_arrays([part.keys[name] for part in parts]) for name in parts[0].keys}
+        return Rows(np.concatenate([part.group for part in parts]), keys, join_fields([part.fields for part in parts]))
+
+    def take(self, which: Array) -> Rows:
+        keys = {name: column.take(which) for name, column in self.keys.items()}
+        return Rows(self.group[which], keys, join_fields([self.fields], lambda arrays: arrays[0][which]))
 
 
-def interval_fields(bounds: Bounds, n: Array, confidence: Array) -> dict[str, Array]:
+def interval_fields(bounds: Bounds, n: Array, confidence: float) -> dict[str, Any]:
     return {
         "estimate": bounds.estimate,
         "lower": bounds.lower,
         "upper": bounds.upper,
         "n": n,
-        "confidence": confidence,
+        "confidence": np.full(len(n), confidence),
         "method": bounds.method,
         "note": bounds.note,
     }

@@ -11,12 +11,14 @@ import pyarrow as pa
 
 from ci_accessor.analyses.base import Analysis, Labels, Rows, Types, interval_fields, interval_types
 from ci_accessor.arguments import is_number, suggestion
-from ci_accessor.bounds import Bounds, Level, piecewise, texts
+from ci_accessor.bounds import Bounds, Level, piecewise
 from ci_accessor.data.columns import Kind, kind_of, plain_type, result_type
 from ci_accessor.data.moments import Moments, Needs
 from ci_accessor.data.rules import Rule
 from ci_accessor.data.sample import Sample
+from ci_accessor.data.scattered_moments import scattered_moments
 from ci_accessor.data.segments import Array, Segments, batches, stable_order
+from ci_accessor.data.texts import Texts, join_fields
 from ci_accessor.data.units import nest
 from ci_accessor.procedures.arms import Arms, matched
 from ci_accessor.procedures.bootstrap import Bootstrap
@@ -41,12 +43,18 @@ class Cells:
     labels: pa.Array
 
     @classmethod
-    def of(cls, sample: Sample) -> Cells:
-        cell, groups = nest(sample.groups.owner(), len(sample), sample["by"])
-        code = np.empty(groups.sizes.sum(), np.intp)
-        code[cell] = sample["by"]
-        rows = sample.without("by").take_rows(stable_order(cell, len(code)), Segments.of(cell, len(code)))
-        return cls(rows, groups, code, sample.labels["by"])
+    def of(cls, sample: Sample, needs: Needs | None) -> Cells:
+        """Their moments if these are all that is needed, or else their rows."""
+        cell, groups, code = nest(sample.groups.owner(), len(sample), sample["by"])
+        rows, labels = sample.without("by"), sample.labels["by"]
+
+        def read(piece: slice) -> tuple[dict[str, Array], Array]:
+            return {role: values[piece] for role, values in rows.columns.items()}, cell[piece] + 1
+
+        if needs is not None and (moments := scattered_moments(read, len(cell), len(code), needs, rows.kind)):
+            return cls(moments, groups, code, labels)
+        rows = rows.take_rows(stable_order(cell, len(code)), Segments.of(cell, len(code)))
+        return cls(rows if needs is None else Moments.of(rows, needs), groups, code, labels)
 
 
 @dataclass(frozen=True)
@@ -107,7 +115,7 @@ class Comparison(Analysis):
 
     def intervals_in(self, data: Data | Cells) -> int:
         assert not isinstance(data, Moments)
-        return len(self._pairs(data if isinstance(data, Cells) else Cells.of(data))[0])
+        return len(self._pairs(data if isinstance(data, Cells) else Cells.of(data, Needs()))[0])
 
     def _pairs(self, cells: Cells) -> tuple[Array, Array, Array, Array]:
         """For each result row: its group, its arm's code, and the cells of its arm and control (-1 if absent)."""
@@ -129,11 +137,7 @@ class Comparison(Analysis):
 
     def rows(self, data: Data, shared_by: int) -> Rows:
         assert isinstance(data, Sample)
-        cells = Cells.of(data)
-        assert isinstance(cells.data, Sample)
-        if (needs := self.cell_needs(data.columns)) is not None:
-            cells.data = Moments.of(cells.data, needs)
-        return self.compare_cells(cells, shared_by)
+        return self.compare_cells(Cells.of(data, self.cell_needs(data.columns)), shared_by)
 
     def compare_cells(self, cells: Cells, shared_by: int) -> Rows:
         group, code, arm, control = self._pairs(cells)
@@ -142,7 +146,7 @@ class Comparison(Analysis):
             data = replace(cells.data, groups=Segments(np.append(cells.data.groups.sizes, 0)))
             costs = data.groups.sizes[arm] + data.groups.sizes[control]
         else:
-            data = Moments.combine([cells.data], lambda arrays: np.append(arrays[0], np.zeros(1, arrays[0].dtype)))
+            data = cells.data.padded()
             costs = np.ones(len(arm))
         level = self.level.shared_by(shared_by)
         parts = each(
@@ -150,10 +154,10 @@ class Comparison(Analysis):
             batches(costs, _ROWS_AT_ONCE),
             threads=self.threads,
         )
-        fields = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        fields = parts[0] if len(parts) == 1 else join_fields(parts)
         return Rows(group, {"by": cells.labels.take(pa.array(code, mask=code < 0))}, fields)
 
-    def _fields(self, arms: Arms[Any], level: Level) -> dict[str, Array]:
+    def _fields(self, arms: Arms[Any], level: Level) -> dict[str, Any]:
         effect, repeated, absent = self.effect, None, [side.n == 0 for side in arms]
         if effect.paired:
             arms, repeated = matched(arms)
@@ -163,14 +167,12 @@ class Comparison(Analysis):
         if repeated is not None:
             bounds.withhold(repeated, "an id of paired= is repeated within an arm; aggregate those rows first")
         n_arm, n_control = (effect.statistic.size(side) if isinstance(side, Sample) else side.n for side in arms)
-        fields = interval_fields(
-            bounds, n_arm if effect.paired else n_arm + n_control, np.full(len(arms), level.confidence)
-        )
+        fields = interval_fields(bounds, n_arm if effect.paired else n_arm + n_control, level.confidence)
         fields |= bounds.extra | {"n_control": n_control}
         if isinstance(arms.arm, Sample) and "weights" in arms.arm:
             sides = [arms.arm] if effect.paired else arms
             fields["n_effective"] = np.sum([np.nan_to_num(side.effective_size) for side in sides], axis=0)
-        return fields | {"effect": texts(len(arms), effect.effect)}
+        return fields | {"effect": Texts.same(len(arms), effect.effect)}
 
     def _lone_estimates(self, arms: Arms[Data]) -> Bounds:
         """With one side empty there is no effect, but the other side's estimate is known."""

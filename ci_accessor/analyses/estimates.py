@@ -14,6 +14,7 @@ from ci_accessor.bounds import Bounds, Level, piecewise
 from ci_accessor.data.moments import Needs
 from ci_accessor.data.rules import Rule
 from ci_accessor.data.sample import Sample
+from ci_accessor.data.texts import interleave, join_fields
 from ci_accessor.procedures.bootstrap import Bootstrap
 from ci_accessor.procedures.closed_form import ClosedForm
 from ci_accessor.procedures.finish import Data
@@ -22,7 +23,6 @@ from ci_accessor.statistics.ordered import RankStatistic
 from ci_accessor.statistics.quantile import Quantile
 
 Procedure = ClosedForm | Bootstrap
-_PARTNERS = frozenset({"other", "labels", "trials", "exposure"})
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,10 @@ class Estimates(Analysis):
     @property
     def tabular(self) -> bool:
         return self.key is not None
+
+    def unused_by(self, procedure: Procedure) -> frozenset[str]:
+        """The second columns that only the other procedures read."""
+        return frozenset[str]().union(*(each.partners for each in self.statistics)) - procedure.statistic.partners
 
     def key_types(self, types: Types) -> dict[str, pa.DataType]:
         if self.key is None:
@@ -76,7 +80,7 @@ class Estimates(Analysis):
         parts = [self._fields(each, data, level, shared_by) for each in self.procedures for level in self.levels]
         if self.key is None:
             return Rows(np.arange(len(data)), {}, parts[0])
-        fields = {name: np.stack([part[name] for part in parts], axis=1).ravel() for name in parts[0]}
+        fields = join_fields(parts, interleave)
         which = np.tile(np.arange(len(self.procedures)).repeat(len(self.levels)), len(data))
         keys = {name: pa.array(self.key[1], dtype).take(which) for name, dtype in self.key_types({}).items()}
         return Rows(np.arange(len(data)).repeat(len(parts)), keys, fields)
@@ -90,7 +94,7 @@ class Estimates(Analysis):
     def _fields(self, procedure: Procedure, data: Data, level: Level, shared_by: int) -> dict[str, Any]:
         n = data.n
         if isinstance(data, Sample):
-            if len(self.procedures) > 1 and (unused := _PARTNERS - procedure.statistic.partners):
+            if len(self.procedures) > 1 and (unused := self.unused_by(procedure)):
                 data = data.without(*unused)
             n = procedure.statistic.size(data)
         adjusted = level.shared_by(shared_by) if shared_by > 1 else level
@@ -99,7 +103,7 @@ class Estimates(Analysis):
             return procedure.bounds(data, adjusted)
 
         bounds = piecewise(data, [(data.n == 0, no_rows)], compute)
-        fields = interval_fields(bounds, n, np.full(len(n), level.confidence))
+        fields = interval_fields(bounds, n, level.confidence)
         if isinstance(data, Sample) and "weights" in data:
             fields["n_effective"] = np.nan_to_num(data.effective_size)
         return fields

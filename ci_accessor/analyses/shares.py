@@ -16,6 +16,7 @@ from ci_accessor.data.columns import Kind, plain_type
 from ci_accessor.data.moments import Moments
 from ci_accessor.data.rules import Rule
 from ci_accessor.data.sample import Sample
+from ci_accessor.data.texts import interleave, join_fields
 from ci_accessor.procedures.closed_form import ClosedForm
 from ci_accessor.statistics.base import Statistic
 from ci_accessor.threads import each
@@ -57,7 +58,7 @@ class Shares(Analysis):
         labels, width = data.labels["value"], self.width(data.labels)
         proportions = Estimates((self.procedure,), (self.level,))
         if proportions.needs(data.columns) is not None:
-            cell = data.groups.owner() * width + data["value"]
+            cell = data["value"] if len(data) == 1 else data.groups.owner() * width + data["value"]
             hits, n = np.bincount(cell, data.columns.get("counts"), len(data) * width), data.n.repeat(width)
             fields = proportions.rows(Moments(n, {"value": hits / n}, {}, n, {}), shared_by).fields
         else:
@@ -73,8 +74,7 @@ class Shares(Analysis):
                     shared_by,
                 )
 
-            parts = [rows.fields for rows in each(of_category, range(width))]
-            fields = {name: np.stack([part[name] for part in parts], axis=1).ravel() for name in parts[0]}
+            fields = join_fields([rows.fields for rows in each(of_category, range(width))], interleave)
         # With no category at all, a group still gets its row.
         values = labels if len(labels) else pa.nulls(1, labels.type)
         keys = {"value": values.take(np.tile(np.arange(width), len(data)))}

@@ -15,6 +15,7 @@ from ci_accessor.data.segments import Array, dense
 Column: TypeAlias = "pa.Array | pa.ChunkedArray"
 
 _FLOAT = pa.float64()
+_COMPACT = frozenset(map(pa.from_numpy_dtype, "?bBhHiIqQf"))
 # Every temporal column is read as nanoseconds, so that its unit cannot change a result.
 NANOSECONDS = {"s": 1e9, "ms": 1e6, "us": 1e3, "ns": 1.0}
 
@@ -58,10 +59,6 @@ def plain_type(dtype: pa.DataType) -> pa.DataType:
     return dtype.value_type if pa.types.is_dictionary(dtype) else dtype
 
 
-def chunks(column: Column) -> list[pa.Array]:
-    return column.chunks if isinstance(column, pa.ChunkedArray) else [column]
-
-
 def nanoseconds_in(dtype: pa.DataType) -> float:
     """In one tick of a temporal type; 1 for any other."""
     if pa.types.is_date(dtype):
@@ -82,6 +79,14 @@ def numbers(column: Column) -> Array:
         column = column.cast(pa.float64(), safe=False)
     values: Array = np.ascontiguousarray(column.to_numpy(zero_copy_only=False))
     return values if factor == 1 else values * factor
+
+
+def compact_numbers(column: Column) -> Array:
+    """Like `numbers`, but plain numbers and booleans keep their type, to be converted a cache's worth at a time."""
+    if column.type in _COMPACT and not column.null_count:
+        values: Array = column.to_numpy(zero_copy_only=False)
+        return values
+    return numbers(column)
 
 
 def encode(column: Column, *, declared: bool) -> tuple[Array, pa.Array]:
@@ -127,9 +132,9 @@ def result_type(dtype: pa.DataType, *, elapsed: bool) -> pa.DataType:
 
 
 def to_arrow(values: Array, dtype: pa.DataType) -> pa.Array:
-    """Numbers or text as `dtype`, with null for NaN and for what a temporal type cannot hold."""
+    """Numbers as `dtype`, with null for NaN and for what a temporal type cannot hold."""
     if dtype == pa.int64():
-        return pa.array(values.astype(np.int64))
+        return pa.array(values.astype(np.int64, copy=False))
     if not kind_of(dtype).temporal:
         return pa.array(values, dtype, from_pandas=True)
     ticks = np.rint(values / NANOSECONDS[dtype.unit])

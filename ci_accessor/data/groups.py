@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ci_accessor.data.segments import Array, Segments, ranges
+from ci_accessor.data.segments import PIECE_ROWS, Array, Segments, ranges, split, stable_order
+
+_FEWEST_TO_COUNT = 10_000  # Fewer rows are sorted sooner than a sparse matrix is set up.
 
 
 @dataclass(slots=True)
@@ -29,36 +31,11 @@ class Groups:
         sizes = sizes.astype(np.intp, copy=False)
         return cls(sizes.cumsum() - sizes, sizes)
 
-    @classmethod
-    def of_codes(cls, codes: Array, count: int, first: int = 0) -> Groups:
-        """Groups from each row's group number, counted from `first`. The number before that is no group."""
-        from scipy.sparse import csc_array
-
-        index = np.int32 if max(len(codes), count) < 2**31 - 1 else np.int64
-        shifted = np.subtract(codes, first - 1, out=np.empty(len(codes), index), casting="unsafe")
-        # Converting a sparse matrix from columns to rows is a stable counting sort.
-        entries: Any = (np.ones(len(codes), np.int8), shifted, np.arange(len(codes) + 1, dtype=index))
-        by_group = csc_array(entries, shape=(count + 1, len(codes))).tocsr()
-        offsets = by_group.indptr[1:].astype(np.intp)
-        return cls(offsets[:-1], np.diff(offsets), by_group.indices)
-
-    @classmethod
-    def of_integers(cls, keys: Array) -> tuple[Groups, Array] | None:
-        """Groups and their ascending keys, if these lie close enough together to need no hashing."""
-        if not len(keys) or keys.dtype not in (np.int32, np.int64):
-            return None
-        first, last = int(keys.min()), int(keys.max())
-        if last - first > len(keys) or first == np.iinfo(keys.dtype).min:
-            return None
-        groups = cls.of_codes(keys, last - first + 1, first)
-        present = groups.sizes.nonzero()[0]
-        return groups[present], (present + first).astype(keys.dtype)
-
     def __len__(self) -> int:
         return len(self.sizes)
 
     def __getitem__(self, which: slice | Array) -> Groups:
-        return replace(self, starts=self.starts[which], sizes=self.sizes[which])
+        return Groups(self.starts[which], self.sizes[which], self.order, self.min_rows)
 
     def gather(self, columns: Mapping[str, Array]) -> tuple[dict[str, Array], Segments]:
         """The columns with the groups end to end."""
@@ -103,3 +80,57 @@ class Groups:
         starts = self.starts.repeat(pieces.sizes) + skipped
         sizes = np.minimum(self.sizes.repeat(pieces.sizes) - skipped, most)
         return replace(self, starts=starts, sizes=sizes), pieces
+
+
+@dataclass(slots=True)
+class Codes:
+    """Groups as a number for each row: `count` numbers from `first` on. The one before them is no group.
+
+    With `chosen`, only those positions among the numbers are groups, and -1 is an empty one.
+    """
+
+    numbers: Array
+    count: int
+    first: int = 0
+    chosen: Array | None = None
+
+    @classmethod
+    def of_integers(cls, keys: Array) -> tuple[Codes, Array] | None:
+        """The keys as their own codes, and the distinct ones in order; if they lie too far apart, None."""
+        if not len(keys) or keys.dtype not in (np.int32, np.int64):
+            return None
+        first, last = int(keys.min()), int(keys.max())
+        if last - first > len(keys) or first == np.iinfo(keys.dtype).min:
+            return None
+        codes, present = cls(keys, last - first + 1, first), np.zeros(last - first + 2, bool)
+        for rows in split(len(keys), max(PIECE_ROWS, codes.count)):
+            present[codes.from_one(rows)] = True
+            if present[1:].all():
+                return codes, np.arange(first, last + 1, dtype=keys.dtype)
+        codes.chosen = present[1:].nonzero()[0]
+        return codes, (codes.chosen + first).astype(keys.dtype)
+
+    def __len__(self) -> int:
+        return self.count if self.chosen is None else len(self.chosen)
+
+    def from_one(self, rows: slice, dtype: type = np.intp) -> Array:
+        """The numbers of these rows counted from 1, with 0 for no group."""
+        numbers = self.numbers[rows]
+        return np.subtract(numbers, self.first - 1, out=np.empty(len(numbers), dtype), casting="unsafe")
+
+    def sorted(self) -> Groups:
+        rows = len(self.numbers)
+        index = np.int32 if max(rows, self.count) < 2**31 - 1 else np.int64
+        numbers = self.from_one(slice(None), index)
+        if rows < _FEWEST_TO_COUNT:
+            order, stops = stable_order(numbers, self.count + 1), Segments.of(numbers, self.count + 1).stops
+        else:
+            from scipy.sparse import csc_array
+
+            # Converting a sparse matrix from columns to rows is a stable counting sort.
+            entries: Any = (np.ones(rows, np.int8), numbers, np.arange(rows + 1, dtype=index))
+            by_group = csc_array(entries, shape=(self.count + 1, rows)).tocsr()
+            order, stops = by_group.indices, by_group.indptr[1:].astype(np.intp)
+        if self.chosen is None:
+            return Groups(stops[:-1], stops[1:] - stops[:-1], order)
+        return Groups(stops[self.chosen], np.diff(stops, append=stops[-1])[self.chosen], order)

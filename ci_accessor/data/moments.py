@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -18,6 +19,7 @@ from ci_accessor.data.segments import Array, Segments
 # A function of the columns and of `where(condition, a, b)`. It uses operators alone, so that it serves
 # NumPy arrays and the expressions of any engine alike.
 Term: TypeAlias = Callable[[Mapping[str, Any], Callable[[Any, Any, Any], Any]], Any]
+Sums: TypeAlias = dict[str, Array]
 
 
 class Total(Protocol):
@@ -37,6 +39,18 @@ class Needs:
     terms: Mapping[str, Term] = field(default_factory=dict)
     flags: Mapping[str, Term] = field(default_factory=dict)
 
+    def sums(self, total: Total, columns: Mapping[str, Array], deviations: Mapping[str, Array]) -> Sums:
+        """What `Moments.from_sums` takes, given deviations from centres near the means. Those of parts add up."""
+        sums = {name: total(term(columns, np.where)) for name, term in self.terms.items()}
+        for role, deviation in deviations.items():
+            square = deviation * deviation
+            sums[f"drift {role}"], sums[f"square {role}"] = total(deviation), total(square)
+            if len(deviations) == 1:
+                sums["shape"] = total(square, deviation)
+        if len(deviations) == 2:
+            sums["shape"] = total(*deviations.values())
+        return sums
+
 
 @dataclass(slots=True)
 class Moments:
@@ -55,8 +69,21 @@ class Moments:
     def has_infinity(self) -> Array:
         return np.asarray(~np.isfinite(np.sum(list(self.mean.values()), axis=0)))
 
+    def near_float_limits(self, raises: Callable[[Term], Array]) -> bool:
+        """Whether powers of the deviations may have overflowed or vanished in some group."""
+        for role, spread in self.spread.items():
+            size = np.abs(self.mean[role]) + spread
+            safe = (size > 1e-80) & (size < 1e80)
+            if np.count_nonzero(safe) < np.count_nonzero(self.n) and (~safe & raises(partial(_nonzero, role))).any():
+                return True
+        return False
+
     def take(self, which: Array | slice) -> Moments:
         return Moments.combine([self], lambda arrays: arrays[0][which])
+
+    def padded(self) -> Moments:
+        """With an empty group at the end, which position -1 refers to."""
+        return Moments.combine([self], lambda arrays: np.append(arrays[0], np.zeros(1, arrays[0].dtype)))
 
     @staticmethod
     def combine(parts: Sequence[Moments], join: Callable[[list[Array]], Array] = np.concatenate) -> Moments:
@@ -75,34 +102,24 @@ class Moments:
     @staticmethod
     def of(sample: Sample, needs: Needs) -> Moments:
         moments = _two_passes(sample, needs, {})
-        if any(_near_float_limits(sample, role, moments) for role in needs.spreads):
+        if moments.near_float_limits(sample.raises):
             return _two_passes(sample, needs, {role: sample.groups.magnitude(sample[role]) for role in needs.spreads})
         return moments
 
     @staticmethod
-    def from_sums(
-        needs: Needs,
-        n: Array,
-        centres: Mapping[str, Array],
-        total: Total,
-        columns: Mapping[str, Array],
-        deviations: Mapping[str, Array],
-    ) -> Moments:
-        """From `total`, which sums a row term in each group, and deviations from centres near the means."""
-        mean = {name: total(term(columns, np.where)) / n for name, term in needs.terms.items()}
+    def from_sums(needs: Needs, n: Array, centres: Mapping[str, Array], sums: Sums) -> Moments:
+        mean = {name: sums[name] / n for name in needs.terms}
         spread, drift, shape = {}, {}, n
-        for role, deviation in deviations.items():
-            power = deviation * deviation
-            drift[role], square = total(deviation) / n, total(power) / n
+        for role, centre in centres.items():
+            drift[role], square = sums[f"drift {role}"] / n, sums[f"square {role}"] / n
             variance = square - drift[role] * drift[role]
             variance[variance <= 1e-13 * square] = 0
-            mean[role], spread[role] = centres[role] + drift[role], np.sqrt(variance)
-            if len(deviations) == 1:
-                third = total(power, deviation) / n - drift[role] * (square + 2 * variance)
-                shape = third / (variance * spread[role])
-        if len(deviations) == 2:
-            x, y = deviations
-            shape = (total(deviations[x], deviations[y]) / n - drift[x] * drift[y]) / (spread[x] * spread[y])
+            mean[role], spread[role] = centre + drift[role], np.sqrt(variance)
+            if len(centres) == 1:
+                shape = (sums["shape"] / n - drift[role] * (square + 2 * variance)) / (variance * spread[role])
+        if len(centres) == 2:
+            x, y = centres
+            shape = (sums["shape"] / n - drift[x] * drift[y]) / (spread[x] * spread[y])
         return Moments(n, mean, spread, shape, {})
 
     def merge(self, parts: Segments) -> Moments:
@@ -140,7 +157,7 @@ def _two_passes(sample: Sample, needs: Needs, scales: Mapping[str, Array]) -> Mo
         values = sample[role] / sample.groups.spread(scales[role]) if scales else sample[role]
         centres[role] = sample.total(values) / sample.n
         deviations[role] = values - sample.groups.spread(centres[role])
-    moments = Moments.from_sums(needs, sample.n, centres, sample.total, sample.columns, deviations)
+    moments = Moments.from_sums(needs, sample.n, centres, needs.sums(sample.total, sample.columns, deviations))
     moments.kind, moments.flag = sample.kind, {name: sample.raises(flag) for name, flag in needs.flags.items()}
     for role, scale in scales.items():
         moments.mean[role] = scale * np.where(np.isinf(centres[role]), centres[role], moments.mean[role])
@@ -148,8 +165,5 @@ def _two_passes(sample: Sample, needs: Needs, scales: Mapping[str, Array]) -> Mo
     return moments
 
 
-def _near_float_limits(sample: Sample, role: str, moments: Moments) -> bool:
-    """Whether powers of the deviations may have overflowed or vanished in some group."""
-    size = np.abs(moments.mean[role]) + moments.spread[role]
-    safe = (size > 1e-80) & (size < 1e80)
-    return bool(np.count_nonzero(safe) < len(safe) and (~safe & sample.groups.any(sample[role] != 0)).any())
+def _nonzero(role: str, columns: Mapping[str, Any], where: object) -> Any:
+    return columns[role] != 0

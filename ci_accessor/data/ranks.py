@@ -123,5 +123,6 @@ def pick(matrix: Array, columns: Array) -> Array:
 
 def row_dot(matrix: Array, values: Array) -> Array:
     """Each row's dot product with `values`, which has as many rows or one for all."""
-    dot: Array = matrix @ values[0] if len(values) == 1 else np.vecdot(matrix, values)
+    # Unlike `@`, `dot` frees Python's lock however few the rows.
+    dot: Array = np.dot(matrix, values[0]) if len(values) == 1 else np.vecdot(matrix, values)
     return dot

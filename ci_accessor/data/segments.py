@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
-_SHORT_DOT = 8192  # For longer ones BLAS wakes its threads, which costs more than it saves.
+PIECE_ROWS = 2**18  # Enough that threads seldom wait for Python's lock, and few enough for the cache.
+# A long dot product is many short ones: BLAS then wakes no threads, and from 500 on NumPy frees Python's lock.
+_SHORT_DOT = 128
 
 
 class Segments:
@@ -36,7 +38,7 @@ class Segments:
         return self._reduce(np.add, values)
 
     def dot(self, values: Array, others: Array) -> Array:
-        if len(self.sizes) != 1 or len(values) < _SHORT_DOT or not values.dtype == others.dtype == float:
+        if len(self.sizes) != 1 or len(values) < 64 * _SHORT_DOT or not values.dtype == others.dtype == float:
             return self.sum(values * others)
         whole = len(values) - len(values) % _SHORT_DOT
         dots = np.vecdot(values[:whole].reshape(-1, _SHORT_DOT), others[:whole].reshape(-1, _SHORT_DOT))
@@ -66,7 +68,7 @@ class Segments:
 
     def owner(self) -> Array:
         """The run that each row is in."""
-        return np.arange(len(self)).repeat(self.sizes)
+        return np.zeros(self.sizes[0], np.intp) if len(self) == 1 else np.arange(len(self)).repeat(self.sizes)
 
     def magnitude(self, values: Array) -> Array:
         """A power of two near each run's largest value. Dividing by it is exact and averts overflow."""
@@ -88,8 +90,15 @@ def classes(keys: Array) -> list[Array]:
     if len(keys) < 2:
         return [np.arange(1)] * len(keys)
     order = keys.argsort(kind="stable")
-    edges = (np.diff(keys[order]).nonzero()[0] + 1).tolist()
-    return [order[start:stop] for start, stop in pairwise([0, *edges, len(keys)])]
+    return [order[run] for run in runs(keys[order])]
+
+
+def runs(keys: Array) -> list[slice]:
+    """The stretches of equal keys; without keys, one that is empty."""
+    if len(keys) < 2:
+        return [slice(0, len(keys))]
+    edges = ((keys[1:] != keys[:-1]).nonzero()[0] + 1).tolist()
+    return [slice(start, stop) for start, stop in pairwise([0, *edges, len(keys)])]
 
 
 def stable_order(codes: Array, count: int) -> Array:
@@ -99,10 +108,15 @@ def stable_order(codes: Array, count: int) -> Array:
 
 def batches(costs: Array, budget: float) -> list[slice]:
     """Consecutive slices that cost about `budget` each, or more where one item does."""
-    if len(costs) < 2:
-        return [slice(0, len(costs))]
-    edges = (np.diff(costs.cumsum() // budget).nonzero()[0] + 1).tolist()
-    return [slice(start, stop) for start, stop in pairwise([0, *edges, len(costs)])]
+    return runs(costs.cumsum() // budget)
+
+
+def split(count: int, most: int) -> list[slice]:
+    return [slice(start, min(start + most, count)) for start in range(0, count, most)]
+
+
+def length(piece: slice) -> int:
+    return int(piece.stop - piece.start)
 
 
 def ranges(starts: Array, sizes: Array) -> Array:
@@ -124,11 +138,14 @@ def dense(keys: Array) -> tuple[Array, Array]:
     """The distinct values of non-negative integers, and each one's position among them."""
     if len(keys) == 1:
         return keys, np.zeros(1, np.intp)
-    if len(keys) == 0 or keys.max() > 8 * len(keys):
+    if len(keys) == 0 or (largest := int(keys.max())) > 8 * len(keys):
         return np.unique(keys, return_inverse=True)
-    present = np.zeros(keys.max() + 1, bool)
+    present = np.zeros(largest + 1, bool)
     present[keys] = True
-    return present.nonzero()[0], (present.cumsum() - 1)[keys]
+    distinct = present.nonzero()[0]
+    if len(distinct) == len(present):
+        return distinct, keys.astype(np.intp, copy=False)
+    return distinct, (present.cumsum() - 1)[keys]
 
 
 def median_of_three(a: Array, b: Array, c: Array) -> Array:

@@ -69,6 +69,6 @@ def _from_pivots(columns: Mapping[str, Array], starts: Array, stops: Array, leve
         centre[np.isinf(centre)] = 0
         centres[role], deviations[role] = centre[which], near[role] - centre[:, None]
     n = total(np.ones_like(near["counts"])) if "counts" in near else (stops - starts).astype(float)
-    moments = Moments.from_sums(needs, n, centres, total, near, deviations)
+    moments = Moments.from_sums(needs, n, centres, needs.sums(total, near, deviations))
     moments.flag = {name: total(flag(near, np.where)) > 0 for name, flag in needs.flags.items()}
     return moments

@@ -1,4 +1,4 @@
-"""Sorting and selecting within the rows of a matrix, with as little work on long rows as will do.
+"""Sorting within the rows of a matrix, with as little work on long rows as will do.
 
 NumPy sorts up to 256 values with a network, at about 2 ns each. Longer rows are partitioned first, which
 on some processors (AMD's Zen 4) costs 25 times as much. So long rows are first cut down by cheaper means.
@@ -10,9 +10,9 @@ from math import sqrt
 
 import numpy as np
 
-from ci_accessor.data.segments import Array, stretches
+from ci_accessor.data.segments import Array
 
-_NETWORK = 256
+NETWORK = 256
 _BUCKETS = 2**16
 _BUCKETED_SIZES = range(8192, 2**20)
 
@@ -26,16 +26,16 @@ def sort_rows(matrix: Array) -> None:
 
 
 def _bucket_sort(values: Array) -> None:
-    low, high = np.sort(values[:: len(values) // _NETWORK][:_NETWORK])[[0, -1]]
+    low, high = np.sort(values[:: len(values) // NETWORK][:NETWORK])[[0, -1]]
     if not 1e-290 < high - low < np.inf:
         return values.sort()
     bucket = np.clip((values - low) * ((_BUCKETS - 1) / (high - low)), 0, _BUCKETS - 1).astype(np.uint16)
     values[:] = values.take(bucket.argsort(kind="stable"), mode="wrap")  # A radix sort.
     # A bucket of at most half a network lies whole in one of two staggered blocks; fuller ones go alone.
-    half = _NETWORK // 2
+    half = NETWORK // 2
     for start in (0, half):
-        stop = len(values) - (len(values) - start) % _NETWORK
-        values[start:stop].reshape(-1, _NETWORK).sort()
+        stop = len(values) - (len(values) - start) % NETWORK
+        values[start:stop].reshape(-1, NETWORK).sort()
         values[stop:].sort()
     sizes = np.bincount(bucket)
     full = (sizes > half).nonzero()[0]
@@ -65,43 +65,3 @@ def order_rows(matrix: Array, tie_breakers: list[Array]) -> Array:
     if (ordered[:, 1:] == ordered[:, :-1]).any():
         order = np.lexsort([*reversed(tie_breakers), matrix])
     return order
-
-
-def select(matrix: Array, position: Array) -> Array:
-    """The value that each row would have at its `position` if it were sorted. There is no NaN.
-
-    The extremes of a few hundred sets of a row's values show roughly where a position falls, so only the
-    tail up to there is searched.
-    """
-    rows, size = matrix.shape
-    low, high = int(position.min()), int(position.max())
-    sign, depth, deepest = (1, position, high) if low + high < size else (-1, size - 1 - position, size - 1 - low)
-    tails = _tails(matrix, deepest + 1, sign) if size >= 8 * _NETWORK else None
-    tails = matrix * sign if tails is None else tails
-    tails.partition(deepest)
-    if low < high:
-        tails[:, :deepest].sort()
-    return np.asarray(tails[np.arange(rows), depth] * sign)
-
-
-def _tails(matrix: Array, count: int, sign: int) -> Array | None:
-    """At least the `count` smallest of each row of `sign * matrix`, padded with infinity; or rarely None."""
-    rows, size = matrix.shape
-    in_a_set = max(min(size // _NETWORK, size // count), 1)
-    sets = matrix[:, : in_a_set * _NETWORK].reshape(rows, in_a_set, _NETWORK)
-    extremes = sets.min(axis=1) if sign > 0 else -sets.max(axis=1)
-    extremes.sort()
-    reached = 1 - (1 - count / size) ** in_a_set
-    rank = _NETWORK * reached + 3.3 * sqrt(_NETWORK * reached * (1 - reached)) + 1
-    cut = extremes[:, min(int(rank), _NETWORK - 1), None]
-    inside = (matrix <= cut if sign > 0 else matrix >= -cut).ravel().nonzero()[0]
-    edges = inside.searchsorted(np.arange(0, matrix.size + 1, size))
-    found = edges[1:] - edges[:-1]
-    if found.min() < count:
-        return None
-    width = int(found.max())
-    values = np.empty(len(inside) + width)
-    np.multiply(matrix.take(inside, mode="wrap"), sign, out=values[: len(inside)])
-    tails: Array = stretches(values, width)[edges[:-1]]
-    np.putmask(tails, np.arange(width) >= found[:, None], np.inf)
-    return tails

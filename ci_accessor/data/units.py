@@ -29,10 +29,10 @@ class Units:
             return cls(sample, None, rows, groups, counts)
         stratum, count = rows.owner(), len(rows)
         if "strata" in sample:
-            stratum, groups = nest(stratum, count, sample["strata"])
+            stratum, groups, _ = nest(stratum, count, sample["strata"])
             count = int(groups.sizes.sum())
         if "cluster" in sample:
-            unit, strata = nest(stratum, count, sample["cluster"])
+            unit, strata, _ = nest(stratum, count, sample["cluster"])
             return cls(sample, unit, strata, groups, None)
         order = stable_order(stratum, count)
         unit = np.empty_like(order)
@@ -77,8 +77,8 @@ class Units:
         return df
 
 
-def nest(outer: Array, count: int, codes: Array) -> tuple[Array, Segments]:
-    """Number the distinct (outer, code) pairs; also give the run of numbers in each of `count` outers."""
+def nest(outer: Array, count: int, codes: Array) -> tuple[Array, Segments, Array]:
+    """Number the distinct (outer, code) pairs. Also the run of numbers in each of `count` outers, and their codes."""
     width = int(codes.max(initial=0)) + 1
-    pairs, number = dense(outer * width + codes)
-    return number, Segments.of(pairs // width, count)
+    pairs, number = dense(codes if count == 1 else outer * width + codes)
+    return number, Segments.of(pairs // width, count), pairs % width

@@ -7,12 +7,16 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from functools import singledispatch
 from typing import Any, NoReturn, TypeVar
 
+import polars as pl
 import pyarrow as pa
 
 from ci_accessor.arguments import suggestion
 from ci_accessor.data.columns import Kind, kind_of
+from ci_accessor.hosts.arrays import COLUMN_TYPES
 from ci_accessor.job import Job, ResultSchema
 from ci_accessor.request import Request
+
+PRIVATE = "__ci_accessor_"  # Starts the name of each column that we add to a user's frame.
 
 Name = TypeVar("Name", bound=Hashable)
 
@@ -72,6 +76,15 @@ def refuse_name(role: str, name: object) -> NoReturn:
 def check_length(role: str, length: int, rows: int) -> None:
     if length != rows:
         raise ValueError(f"`{role}` has {length:,} values for {rows:,} rows. Give one for each row.")
+
+
+def by_name(by: Any) -> Any:
+    """The name of the result's key for the arms: that of the name, Series or expression given as `by`."""
+    if isinstance(by, pl.Expr):
+        name = by.meta.output_name(raise_if_undetermined=False)
+    else:
+        name = getattr(by, "name", None) if isinstance(by, COLUMN_TYPES) else by
+    return "by" if name in (None, "") else name
 
 
 def result_names(schema: ResultSchema, keys: Sequence[Hashable], by: Hashable, *, column: bool) -> dict[str, Any]:

@@ -16,13 +16,11 @@ from dask.dataframe.utils import has_known_categories
 
 from ci_accessor.data.columns import Column, plain_type
 from ci_accessor.hosts.arrays import to_column
-from ci_accessor.hosts.base import Host, HostMaker, refuse_name, suitable_columns, unknown_column
+from ci_accessor.hosts.base import PRIVATE, Host, HostMaker, refuse_name, suitable_columns, unknown_column
 from ci_accessor.hosts.dask_backend import DaskBackend, to_table
 from ci_accessor.hosts.partitioned import plan
 from ci_accessor.hosts.partitioned.layout import Layout
 from ci_accessor.request import Request
-
-_PRIVATE = "__ci_accessor_"
 
 
 @dataclass(frozen=True)
@@ -148,13 +146,13 @@ def _arrow_type(dtype: Any) -> pa.DataType:
 
 def _projected(data: Any, columns: dict[str, Any]) -> tuple[Any, dict[str, Hashable]]:
     """A frame of only these Series, and the name of each in it."""
-    frame = data.to_frame(_PRIVATE) if data.ndim == 1 else data
+    frame = data.to_frame(PRIVATE) if data.ndim == 1 else data
     sources, added = {}, {}
     for name, series in columns.items():
         is_own = data.ndim == 2 and series.name in data.columns and series.expr._name == data[series.name].expr._name
-        sources[name] = series.name if is_own else _PRIVATE + name
+        sources[name] = series.name if is_own else PRIVATE + name
         if not is_own:
-            added[_PRIVATE + name] = series
+            added[PRIVATE + name] = series
     return (frame.assign(**added) if added else frame)[list(dict.fromkeys(sources.values()))], sources
 
 

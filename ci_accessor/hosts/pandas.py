@@ -19,6 +19,7 @@ from ci_accessor.hosts.arrays import ARRAY_TYPES, COLUMN_TYPES, to_column
 from ci_accessor.hosts.base import (
     Host,
     HostMaker,
+    by_name,
     check_length,
     refuse_name,
     result_names,
@@ -45,7 +46,7 @@ class PandasHost(Host):
         if not names:
             raise ValueError(".ci[[]] picks no column. Name at least one.")
         for name in names:
-            _columns(source.data, name, ".ci[...]")
+            _locate(source.data, name, ".ci[...]")
         return PandasHost(self.obj, names)
 
     def run(self, request: Request) -> Any:
@@ -60,8 +61,11 @@ class PandasHost(Host):
         schema = job.schema(types, {role: column.type for role, column in companions.items()})
         groups, keys = groups_of(self.obj) if is_grouped else (Groups.whole(len(source.data)), None)
         is_series = not is_frame or (self.picked is None and _is_one_name(source.selection))
-        labels = result_names(schema, [] if keys is None else keys.names, _by_name(request), column=not is_series)
-        frame = to_frame(engine.evaluate(job, schema, columns, companions, groups), labels, keys, names)
+        by = by_name(request.companions.get("by"))
+        labels = result_names(schema, [] if keys is None else keys.names, by, column=not is_series)
+        result = engine.evaluate(job, schema, columns, companions, groups)
+        del groups  # Those of windows are twice as large as the data.
+        frame = to_frame(result, labels, keys, names)
         return frame if source.as_index else frame.reset_index(allow_duplicates=True)
 
     def _source(self) -> Source:
@@ -122,19 +126,17 @@ def _is_one_name(selection: object) -> bool:
     return selection is not None and isinstance(selection, Hashable)
 
 
-def _by_name(request: Request) -> Hashable:
-    by = request.companions.get("by")
-    name: Hashable = getattr(by, "name", None) if isinstance(by, COLUMN_TYPES) else by
-    return "by" if name in (None, "") else name
-
-
-def _columns(frame: pd.DataFrame, name: Any, argument: str) -> list[pd.Series[Any]]:
-    """All of this name: several, if names repeat or it is the top level of a MultiIndex."""
+def _locate(frame: pd.DataFrame, name: Any, argument: str) -> Any:
     if not isinstance(name, Hashable):
         raise TypeError(f"{argument} takes column names, not {type(name).__name__}. Give a name or a list of names.")
     if name not in frame.columns:
         unknown_column(argument, name, frame.columns)
-    found = frame.columns.get_loc(name)
+    return frame.columns.get_loc(name)
+
+
+def _columns(frame: pd.DataFrame, name: Any, argument: str) -> list[pd.Series[Any]]:
+    """All of this name: several, if names repeat or it is the top level of a MultiIndex."""
+    found = _locate(frame, name, argument)
     return [frame[name]] if isinstance(found, int) else [column for _, column in frame.iloc[:, found].items()]
 
 

@@ -3,53 +3,76 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ci_accessor.data.columns import Column, Kind, chunks, kind_of
+from ci_accessor.data.columns import Column, Kind, kind_of
 from ci_accessor.data.segments import Array
-from ci_accessor.engine import Result
+from ci_accessor.data.texts import Texts
 from ci_accessor.hosts.arrays import to_column
+from ci_accessor.result import Result
 
 
 def to_frame(result: Result, labels: dict[str, Any], keys: pd.Index[Any] | None, names: list[Hashable]) -> pd.DataFrame:
     """Indexed by the groups' keys and the result's own, in the order of `labels`."""
-    index = [] if keys is None else [(keys, result.group)]
+    levels = [] if keys is None else [(keys, result.group)]
     for own, label in labels.items():
         if own == "column":
-            index.append((pd.Index(names, name=label, tupleize_cols=False), result.column))
-        elif own in result.keys:
-            index.append((pd.Index(_values(result.keys[own]), name=label), np.arange(len(result.group))))
-    # Each column is let go as it is copied, since a table of windows can be as large as the data.
-    frame = pd.DataFrame({labels[name]: _values(result.fields.pop(name)) for name in list(result.fields)}, copy=False)
-    if len(index) > 1:
-        frame.index = joined(*(_repeated(*level) for level in index))
-    elif index:
-        frame.index = index[0][0]  # With no other key, each has one row.
+            levels.append((pd.Index(names, name=label, tupleize_cols=False), result.column))
+        elif own in result.schema.keys:
+            own_keys = pd.Index(result.arrow(own).to_pandas(), name=label, copy=True)
+            levels.append((own_keys, np.arange(len(own_keys))))
+    # With no other key, each has one row.
+    index = _repeated(levels) if len(levels) > 1 else levels[0][0] if levels else None
+    fields = _header(tuple(labels[name] for name in result.schema.fields))
+    values = (_values(result, name, fields.dtype) for name in result.schema.fields)
+    frame = pd.DataFrame(dict(enumerate(values)), index, copy=False)
+    frame.columns = fields.copy()
     return frame
 
 
-def _values(column: Column) -> Any:
-    if kind_of(column.type) is Kind.NUMBER:  # Joining makes a copy, which unlike Arrow's memory can be written to.
-        return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in chunks(column)])
-    return column.to_pandas().array
+@lru_cache
+def _header(names: tuple[str, ...]) -> pd.Index[Any]:
+    """Kept, because pandas takes as long to make this as the rest of a small frame."""
+    return pd.Index(names)
 
 
-def _repeated(keys: pd.Index[Any], positions: Array) -> pd.MultiIndex:
-    if not isinstance(keys, pd.MultiIndex) and keys.is_unique and not keys.hasnans:
-        level: Any = keys, positions
-        return pd.MultiIndex([level[0]], [level[1]], names=keys.names, verify_integrity=False)
-    return (keys if isinstance(keys, pd.MultiIndex) else pd.MultiIndex.from_arrays([keys])).take(positions)
+def _values(result: Result, name: str, text: Any) -> Any:
+    """`text` is the dtype that pandas gives to strings."""
+    field, dtype = result.rows.fields[name], result.schema.fields[name]
+    if isinstance(field, Texts):
+        if isinstance(text, np.dtype):
+            return np.array(list(field.words), object)[field.codes]
+        return text.__from_arrow__(field.to_arrow())
+    if kind_of(dtype) is Kind.NUMBER:
+        return field.astype(dtype.to_pandas_dtype(), copy=False)
+    return result.arrow(name).to_pandas().array.copy()  # Arrow's memory cannot be written to.
+
+
+def _repeated(levels: list[tuple[pd.Index[Any], Array]]) -> pd.MultiIndex:
+    """One index, from each level's keys and their position for each row."""
+    parts = []
+    for keys, positions in levels:
+        if not isinstance(keys, pd.MultiIndex) and (len(keys) == 1 or keys.is_unique) and not keys.hasnans:
+            parts.append((keys, positions, keys.name))
+        else:
+            coded = _as_multi(keys).take(positions)
+            parts += zip(coded.levels, coded.codes, coded.names, strict=True)
+    distinct, codes, names = map(list, zip(*parts, strict=True))
+    return pd.MultiIndex(distinct, codes, names=names, verify_integrity=False)
+
+
+def _as_multi(index: pd.Index[Any]) -> Any:
+    return index if isinstance(index, pd.MultiIndex) else pd.MultiIndex.from_arrays([index])
 
 
 def joined(*indexes: pd.Index[Any]) -> pd.MultiIndex:
     """One index with the levels of all."""
-    parts: list[Any] = [
-        each if isinstance(each, pd.MultiIndex) else pd.MultiIndex.from_arrays([each]) for each in indexes
-    ]
+    parts = list(map(_as_multi, indexes))
     return pd.MultiIndex(
         [level for part in parts for level in part.levels],
         [codes for part in parts for codes in part.codes],

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.typing import Expanding, Resampler, Rolling
 
-from ci_accessor.data.groups import Groups
+from ci_accessor.data.groups import Codes, Groups
 from ci_accessor.data.segments import Array
 from ci_accessor.hosts.pandas_frames import joined
 
@@ -55,7 +55,7 @@ def source_of(obj: Any) -> Source:
     return Source(obj.obj, obj._selection, obj.exclusions, order, obj.as_index)
 
 
-def groups_of(obj: Any) -> tuple[Groups, pd.Index[Any]]:
+def groups_of(obj: Any) -> tuple[Groups | Codes, pd.Index[Any]]:
     """The groups, as positions in `source_of(obj).data`, and their keys in the order pandas gives them."""
     if _is_grouped_resampler(obj):
         return _bins_within_groups(obj)
@@ -64,29 +64,28 @@ def groups_of(obj: Any) -> tuple[Groups, pd.Index[Any]]:
     return _groups(obj)
 
 
-def _groups(obj: Any) -> tuple[Groups, pd.Index[Any]]:
+def _groups(obj: Any) -> tuple[Codes, pd.Index[Any]]:
     grouper = obj._grouper
     if obj.sort and not hasattr(grouper, "bins") and len(grouper.groupings) == 1:
         vector = grouper.groupings[0].grouping_vector
-        if isinstance(vector, np.ndarray) and (found := Groups.of_integers(vector)):
+        if isinstance(vector, np.ndarray) and (found := Codes.of_integers(vector)):
             return found[0], pd.Index(found[1], name=grouper.names[0])
     codes = grouper.ids if hasattr(type(grouper), "ids") else grouper.group_info[0]
     keys = grouper.result_index
     if len(codes) != len(obj.obj):
         raise ValueError("This resampler has more bins than rows to fill them. Use to_timestamp() before resample().")
-    groups = Groups.of_codes(codes, len(keys))
     if hasattr(type(obj), "_reindex_output"):  # pandas 2 adds unobserved categories only at the end.
         obj = copy.copy(obj)
         obj.as_index = True
         position = obj._reindex_output(pd.Series(np.arange(len(keys)), keys), fill_value=-1)
-        groups.starts, groups.sizes = np.append(groups.starts, 0), np.append(groups.sizes, 0)
-        return groups[position.to_numpy()], position.index
-    return groups, keys
+        return Codes(codes, len(keys), chosen=position.to_numpy()), position.index
+    return Codes(codes, len(keys)), keys
 
 
 def _bins_within_groups(resampler: Any) -> tuple[Groups, pd.Index[Any]]:
     """Each group has its own range of bins, empty ones included, so like pandas this takes them in turn."""
-    outer, outer_keys = _groups(resampler._groupby)
+    codes, outer_keys = _groups(resampler._groupby)
+    outer = codes.sorted()
     rule = copy.copy(resampler._timegrouper)
     times = resampler.ax if rule._indexer is None else resampler.ax.take(np.argsort(rule._indexer))
     rule.key = rule.level = rule._indexer = None
@@ -95,7 +94,8 @@ def _bins_within_groups(resampler: Any) -> tuple[Groups, pd.Index[Any]]:
     for owner in outer.sizes.nonzero()[0]:
         own = outer.order[outer.starts[owner] :][: outer.sizes[owner]]
         binned = pd.Series(own, times[own]).groupby(copy.copy(rule))
-        inner, keys = _groups(binned)
+        codes, keys = _groups(binned)
+        inner = codes.sorted()
         rows.append(binned.obj.to_numpy()[inner.order])
         starts.append(inner.starts + done)
         sizes.append(inner.sizes)

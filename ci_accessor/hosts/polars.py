@@ -13,8 +13,10 @@ from polars.lazyframe.group_by import LazyGroupBy
 from ci_accessor.hosts import single
 from ci_accessor.hosts.arrays import COLUMN_TYPES, arrow_type, to_column
 from ci_accessor.hosts.base import (
+    PRIVATE,
     Host,
     HostMaker,
+    by_name,
     check_length,
     refuse_name,
     result_names,
@@ -23,7 +25,7 @@ from ci_accessor.hosts.base import (
 )
 from ci_accessor.hosts.polars_columns import named
 from ci_accessor.hosts.polars_expr import ExprHost
-from ci_accessor.hosts.polars_groups import PRIVATE, Grouping
+from ci_accessor.hosts.polars_groups import Grouping
 from ci_accessor.hosts.polars_table import Input, Table
 from ci_accessor.request import Request
 
@@ -73,7 +75,8 @@ class FrameHost(Host):
         values = self._value_columns(grouping, request)
         types = {role: each.type for role, each in companions.items()}
         schema = job.schema([(each.name, each.type) for each in values], types)
-        labels = result_names(schema, list(grouping.keys), _by_name(request), column=self.names_columns)
+        by = str(by_name(request.companions.get("by")))
+        labels = result_names(schema, list(grouping.keys), by, column=self.names_columns)
         return Table(job, schema, grouping, labels, values, companions).build()
 
     def _value_columns(self, grouping: Grouping, request: Request) -> list[Input]:
@@ -111,13 +114,6 @@ def _resolve(grouping: Grouping, given: str | pl.Expr, argument: str) -> list[In
     if not found:
         raise KeyError(f"{argument}: {given} matches no column. Choose from: {', '.join(grouping.columns)}.")
     return [Input(name, expr, arrow_type(dtype)) for name, expr, dtype in found]
-
-
-def _by_name(request: Request) -> str:
-    by = request.companions.get("by")
-    if isinstance(by, pl.Expr):
-        return by.meta.output_name(raise_if_undetermined=False) or "by"
-    return by if isinstance(by, str) else str(getattr(by, "name", None) or "by")
 
 
 HOSTS: dict[type, HostMaker] = {

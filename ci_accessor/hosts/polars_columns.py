@@ -13,8 +13,10 @@ import polars as pl
 from ci_accessor.data.columns import Column
 from ci_accessor.data.groups import Groups
 from ci_accessor.data.segments import Array
+from ci_accessor.data.texts import Texts
 from ci_accessor.hosts.arrays import readable_dtype, to_column
 from ci_accessor.hosts.base import check_length
+from ci_accessor.result import Result
 from ci_accessor.threads import polling
 
 
@@ -50,6 +52,18 @@ def named(name: str) -> pl.Expr:
 
 def as_floats(aggregate: pl.Series) -> Array:
     return aggregate.cast(pl.Float64).to_numpy()
+
+
+def to_series(result: Result, own: str, name: str) -> pl.Series:
+    """A key or field of the result. In polars, the rows of one text share its bytes."""
+    if isinstance(field := result.rows.fields.get(own), Texts):
+        return repeated(name, list(field.words), field.codes)
+    return pl.Series(name, result.arrow(own))
+
+
+def repeated(name: str, words: list[Any], codes: Array) -> pl.Series:
+    series = pl.Series(name, words, pl.String)
+    return series.new_from_index(0, len(codes)) if len(words) == 1 else series[codes]
 
 
 def unlisted(lists: Mapping[Any, pl.Series]) -> tuple[list[Column], Groups]:

@@ -13,8 +13,8 @@ from ci_accessor import engine
 from ci_accessor.analyses.base import interval_types
 from ci_accessor.hosts.aggregates import Aggregation, can_aggregate
 from ci_accessor.hosts.arrays import arrow_type, to_column
-from ci_accessor.hosts.base import Host, result_names
-from ci_accessor.hosts.polars_columns import PolarsDialect, as_floats, interruptible, named, unlisted
+from ci_accessor.hosts.base import Host, by_name, result_names
+from ci_accessor.hosts.polars_columns import PolarsDialect, as_floats, interruptible, named, to_series, unlisted
 from ci_accessor.job import Job, ResultSchema
 from ci_accessor.request import Request
 
@@ -35,8 +35,7 @@ class ExprHost(Host):
                 'some. Call it on the frame or group-by, as in df.group_by(...).ci["x"].'
             )
         inputs = {"value": self.expr} | {role: _expression(role, given) for role, given in request.companions.items()}
-        by = inputs["by"].meta.output_name(raise_if_undetermined=False) or "by" if "by" in inputs else "by"
-        marker = pl.lit(_REAL)
+        by, marker = by_name(inputs.get("by")), pl.lit(_REAL)
         if (
             not can_aggregate(job) or "other" in job.roles
         ):  # A ratio's aggregates can overflow, with no second pass here.
@@ -91,17 +90,15 @@ class _Callback:
             others = dict(zip(self.roles[1:], companions, strict=True))
             with interruptible():
                 result = engine.evaluate(job, schema, [column], others, groups, complete=False)
-        columns = [*result.keys.values(), *result.fields.values()]
-        rows = pl.DataFrame(list(map(pl.Series, self._names(schema), columns))).to_struct("rows")
+        names = result_names(schema, [], self.by, column=False)
+        rows = pl.DataFrame([to_series(result, own, name) for own, name in names.items()]).to_struct("rows")
         if not job.analysis.tabular:
             return rows
         return (
             pl.DataFrame([pl.Series("group", result.group), rows]).group_by("group", maintain_order=True).all()["rows"]
         )
 
-    def _names(self, schema: ResultSchema) -> list[str]:
-        return list(result_names(schema, [], self.by, column=False).values())
-
     def _type(self, schema: ResultSchema) -> pa.DataType:
-        row = pa.struct(list(zip(self._names(schema), [*schema.keys.values(), *schema.fields.values()], strict=True)))
+        types, names = schema.keys | schema.fields, result_names(schema, [], self.by, column=False)
+        row = pa.struct([(name, types[own]) for own, name in names.items()])
         return pa.large_list(row) if self.job.analysis.tabular else row

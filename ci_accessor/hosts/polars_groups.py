@@ -17,13 +17,12 @@ from polars.dataframe.group_by import GroupBy
 from polars.lazyframe.group_by import LazyGroupBy
 
 from ci_accessor.data.columns import Column
-from ci_accessor.data.groups import Groups
+from ci_accessor.data.groups import Codes, Groups
 from ci_accessor.data.lazy import lazy
 from ci_accessor.hosts.arrays import to_column
-from ci_accessor.hosts.base import check_length
+from ci_accessor.hosts.base import PRIVATE, check_length
 from ci_accessor.hosts.polars_columns import named
 
-PRIVATE = "__ci_accessor_"
 _ROW = f"{PRIVATE}row"
 # Below this, starting the streaming engine costs more than it saves.
 _FEWEST_TO_STREAM = 100_000
@@ -115,7 +114,7 @@ class Grouping:
         check_length(role, len(series), len(frame))
         return Grouping(self._on(frame.with_columns(series.alias(name)))), name
 
-    def rows(self, expressions: Sequence[pl.Expr]) -> tuple[pl.DataFrame, list[Column], Groups] | None:
+    def rows(self, expressions: Sequence[pl.Expr]) -> tuple[pl.DataFrame, list[Column], Groups | Codes] | None:
         """The keys, the expressions as whole columns, and the groups' places in them; if these can be had.
 
         This copies nothing, where lists would copy each row once for every window that holds it.
@@ -124,6 +123,7 @@ class Grouping:
             return None
         frame = self.obj if self._is_frame else self.obj.df
         are_columns = all(expr.meta.is_column() for expr in expressions)
+        found: tuple[pl.DataFrame, Groups | Codes]
         if self._is_frame:
             found = pl.DataFrame(), Groups.whole(len(frame))
         elif not isinstance(self.obj, GroupBy):
@@ -138,7 +138,7 @@ class Grouping:
             series = frame.with_columns(_numbered(expressions)).get_columns()[-len(expressions) :]
         return found[0], [to_column(each) for each in series], found[1]
 
-    def _integer_groups(self) -> tuple[pl.DataFrame, Groups] | None:
+    def _integer_groups(self) -> tuple[pl.DataFrame, Codes] | None:
         obj = self.obj
         by = obj.by[0] if len(obj.by) == 1 and isinstance(obj.by[0], list | tuple) else obj.by
         is_column = len(by) == 1 and (isinstance(by[0], str) or (isinstance(by[0], pl.Expr) and by[0].meta.is_column()))
@@ -146,11 +146,11 @@ class Grouping:
             return None
         key = obj.df[next(iter(self.keys))]
         found = (
-            Groups.of_integers(key.to_numpy())
+            Codes.of_integers(key.to_numpy())
             if key.dtype.is_signed_integer() and key.dtype != pl.Int128 and not key.has_nulls()
             else None
         )
-        return found and (pl.DataFrame({key.name: found[1]}), found[0])
+        return found and (pl.Series(key.name, found[1]).to_frame(), found[0])
 
     def _windows(self) -> tuple[pl.DataFrame, Groups]:
         numbered = self.obj.df.with_columns(pl.int_range(pl.len()).alias(_ROW))

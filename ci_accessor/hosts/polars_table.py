@@ -12,14 +12,16 @@ import pyarrow as pa
 from ci_accessor import engine
 from ci_accessor.analyses.comparison import Cells
 from ci_accessor.data.columns import Column, encode
-from ci_accessor.data.groups import Groups
+from ci_accessor.data.groups import Codes, Groups
 from ci_accessor.data.moments import Moments
 from ci_accessor.data.segments import Segments
+from ci_accessor.data.texts import interleave
 from ci_accessor.hosts.aggregates import Aggregation
 from ci_accessor.hosts.arrays import readable_dtype, to_column
-from ci_accessor.hosts.polars_columns import PolarsDialect, as_floats, interruptible, unlisted
+from ci_accessor.hosts.polars_columns import PolarsDialect, as_floats, interruptible, repeated, to_series, unlisted
 from ci_accessor.hosts.polars_groups import Grouping
 from ci_accessor.job import Job, ResultSchema
+from ci_accessor.result import Result
 
 _MOST_ARMS_TO_AGGREGATE = 32  # Each arm takes its own aggregates.
 
@@ -73,7 +75,7 @@ class Table:
         roles = [*(f"column {at}" for at in range(len(self.values))), *self.companions]
         return self._of_rows(frame, *unlisted(dict(zip(roles, self._gathered(frame), strict=True))))
 
-    def _of_rows(self, keys: pl.DataFrame, columns: Sequence[Column], groups: Groups) -> pl.DataFrame:
+    def _of_rows(self, keys: pl.DataFrame, columns: Sequence[Column], groups: Groups | Codes) -> pl.DataFrame:
         count = len(self.values)
         companions = dict(zip(self.companions, columns[count:], strict=True))
         with interruptible():
@@ -124,19 +126,17 @@ class Table:
             return self._by_gathering()
         cells = []
         for column in columns:
-            moments = Moments.combine(column, lambda arrays: np.stack(arrays, axis=1).ravel())
+            moments = Moments.combine(column, interleave)
             group, code = np.divmod(filled := moments.n.nonzero()[0], len(arms))
             cells.append(Cells(moments.take(filled), Segments.of(group, len(frame)), code, labels))
         return self._frame(frame, engine.evaluate_cells(self.job, self.schema, cells))
 
-    def _frame(self, keys: pl.DataFrame, result: engine.Result) -> pl.DataFrame:
+    def _frame(self, keys: pl.DataFrame, result: Result) -> pl.DataFrame:
         one_each = len(result.group) == len(keys) and not self.schema.keys
-        series = [
-            key if one_each else key.gather(result.group) for key in keys.get_columns()[: len(self.grouping.keys)]
-        ]
+        series = [key if one_each else key[result.group] for key in keys.get_columns()[: len(self.grouping.keys)]]
         for own, label in self.labels.items():
             if own == "column":
-                series.append(pl.Series(label, [each.name for each in self.values]).gather(result.column))
+                series.append(repeated(label, [each.name for each in self.values], result.column))
             else:
-                series.append(pl.Series(label, (result.keys if own in result.keys else result.fields).pop(own)))
+                series.append(to_series(result, own, label))
         return pl.DataFrame(series)

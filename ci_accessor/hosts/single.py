@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ci_accessor import engine
@@ -25,8 +24,7 @@ def interval(job: Job, name: Any, column: Column, companions: Mapping[str, Colum
     values = {field: array.item() for field, array in fields.items()}
     if dtype is not None and kind_of(dtype).temporal:
         for field in ("estimate", "lower", "upper"):
-            with np.errstate(all="ignore"):
-                value = to_arrow(fields[field], dtype).to_pandas()[0]
+            value = to_arrow(fields[field], dtype).to_pandas()[0]
             values[field] = None if value is pd.NaT else value
     values["n"] = int(values["n"])
     return Interval(**values)

@@ -110,10 +110,12 @@ class Buckets(Splitter):
         columns = {"value": terms.rows[0], "weights": weights, "cluster": np.arange(len(weights))}
         buckets = Sample(columns, one_run(len(weights)), self.pilot.kind, is_sorted=True)  # Stay beside the terms.
         rows = replace(estimates, procedures=(procedure,)).rows(buckets, shared_by)
-        rows.fields["method"] = rows.fields["method"] + "-buckets"
+        rows.fields["method"] = rows.fields["method"].formatted("{}-buckets")
         rows.fields["n"] = np.full(len(rows.group), n)
-        kish = weights.sum() ** 2 / sum(part.squared_weights for part in parts)
-        rows.fields["n_effective"] = np.full(len(rows.group), kish)
+        del rows.fields["n_effective"]  # That of the buckets.
+        if "weights" in self.pilot:
+            kish = weights.sum() ** 2 / sum(part.squared_weights for part in parts)
+            rows.fields["n_effective"] = np.full(len(rows.group), kish)
         return rows
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from ci_accessor.analyses.base import Rows
 from ci_accessor.analyses.estimates import Estimates, Procedure
@@ -46,11 +45,10 @@ def _one_by_one(job: Job) -> list[tuple[Estimates, frozenset[str]]]:
     analysis = job.analysis
     if not isinstance(analysis, Estimates):
         return []
-    partners = frozenset[str]().union(*(statistic.partners for statistic in analysis.statistics))
     return [
         (
             replace(analysis, procedures=(each,), key=analysis.key and (analysis.key[0], (analysis.key[1][at],))),
-            partners - each.statistic.partners,
+            analysis.unused_by(each),
         )
         for at, each in enumerate(analysis.procedures)
     ]
@@ -110,9 +108,4 @@ class Split:
             splitter.rows(each, [part[at] for part in parts if part[at] is not None], shared_by)
             for at, (splitter, (each, _)) in enumerate(zip(self.splitters, _one_by_one(self.job), strict=True))
         ]
-        shared = set.intersection(*(set(rows.fields) for rows in found))
-        return Rows(
-            np.concatenate([rows.group for rows in found]),
-            {name: pa.concat_arrays([rows.keys[name] for rows in found]) for name in found[0].keys},
-            {name: np.concatenate([rows.fields[name] for rows in found]) for name in shared},
-        )
+        return Rows.concatenate(found)

@@ -21,8 +21,10 @@ from ci_accessor.resampling.exact import MOST_FOR_MOMENTS
 from ci_accessor.resampling.methods import REFINED, bootstrap
 from ci_accessor.resampling.resampler import Resampler
 from ci_accessor.resampling.scheme import Scheme
+from ci_accessor.resampling.self_normalized import SelfNormalizedResampler
 from ci_accessor.statistics.base import Statistic
 from ci_accessor.statistics.function import Function
+from ci_accessor.statistics.mean import GeometricMean, Mean
 from ci_accessor.statistics.ordered import OrderStatistic, RankStatistic
 from ci_accessor.statistics.quantile import Quantile, open_past, remark_on_constant
 from ci_accessor.statistics.sums import SumStatistic
@@ -71,13 +73,16 @@ class Bootstrap:
     def resampler(self, sample: Sample, draws: Draws, *, paired: bool = False) -> Resampler:
         """Paired rows and time series keep their order; all others are sorted, so that order cannot matter."""
         statistic, roles = self.statistic, sample.columns
-        rescale = not self.resolved(roles).startswith("studentized")
+        method = self.resolved(roles)
         in_order = paired or self.plan.block is not None
         if isinstance(statistic, OrderStatistic) and statistic.quantiles and not in_order and not sample.surveyed:
             return OrderResampler(statistic, Scheme(sample, draws))
         if not in_order and not ("cluster" in sample and self.has_error(roles)):  # Means need only clusters' sums.
             sample = sample.sorted()
-        scheme = Scheme(self._written_out(sample) if "counts" in sample else sample, draws, rescale=rescale)
+        sample = self._written_out(sample) if "counts" in sample else sample
+        scheme = Scheme(sample, draws, rescale=not method.startswith("studentized"))
+        if isinstance(statistic, Mean | GeometricMean) and method == "studentized-limited" and not scheme.designed:
+            return SelfNormalizedResampler(statistic, scheme)
         if isinstance(statistic, SumStatistic):
             return SumResampler(statistic, scheme)
         if isinstance(statistic, RankStatistic):
@@ -128,7 +133,7 @@ class Bootstrap:
             bounds.clipped(*statistic.limits)
         else:
             remark_on_textbook(bounds, sample.n, statistic.limits, level)
-        statistic.caution(sample, bounds)
+        statistic.caution(source.scheme.sample, bounds)
         source.remark(bounds)
         if isinstance(statistic, Quantile):
             _bound_quantile(bounds, statistic, source, level, method)

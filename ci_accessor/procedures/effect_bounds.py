@@ -99,7 +99,7 @@ def of_paired_means(arms: Arms[Sample], level: Level, method: str, plan: Plan, *
 def by_own_intervals(arms: Arms[Data], level: Level, each_arm: ClosedForm | Bootstrap, *, ratio: bool) -> Bounds:
     arm, control = (each_arm.bounds(side, level) for side in arms)
     bounds = mover(arm, control, "mover", ratio=ratio)
-    bounds.note = np.where(arm.unremarked(), control.note, arm.note)
+    bounds.note = control.note.where(arm.unremarked(), arm.note)
     missing = np.isnan([arm.lower, arm.upper, control.lower, control.upper]).any(axis=0)
     bounds.lower[missing] = bounds.upper[missing] = np.nan
     return with_arms(bounds.clipped(*effect_limits(each_arm.statistic, ratio=ratio)), arm.estimate, control.estimate)
@@ -133,4 +133,4 @@ def _open_where_an_arm_is(bounds: Bounds, quantile: Quantile, source: EffectSour
         below, above = np.isinf(own.lower), np.isinf(own.upper)
         bounds.lower[np.where(rises, below, above)] = -inf
         bounds.upper[np.where(rises, above, below)] = inf
-        bounds.note[below | above] = "in an arm, " + own.note[below | above]
+        bounds.note = own.note.formatted("in an arm, {}").where(below | above, bounds.note)

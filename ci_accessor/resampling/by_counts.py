@@ -7,11 +7,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ci_accessor.data.segments import Array, Segments, stretches
-from ci_accessor.resampling.draws import Purpose, length, split
-from ci_accessor.resampling.products import MOST_FOR_MATRIX, Shifts, count_matrix
+from ci_accessor.data.segments import Array, Segments, length, split, stretches
+from ci_accessor.resampling.draws import Purpose
+from ci_accessor.resampling.products import MOST_FOR_MATRIX, count_matrix
 from ci_accessor.resampling.resampler import Influence, Resampler
 from ci_accessor.resampling.scheme import GroupScheme, Scheme
+from ci_accessor.resampling.shifts import Shifts, vectors_and_shifts
 from ci_accessor.statistics.ordered import Counted, RankStatistic
 from ci_accessor.threads import each
 
@@ -114,19 +115,21 @@ class RankResampler(GroupResampler):
                 return group.counts(draws.stream(Purpose.UNITS, piece.start + chunk.start), length(chunk))
 
         elif pool.size <= MOST_FOR_MATRIX:
-            matrix = count_matrix(draws, pool, piece, int)
+            matrix = np.ascontiguousarray(count_matrix(draws, pool, piece, int).T)
 
             def counts(chunk: slice) -> Array:
                 return matrix[chunk]
         else:
-            drawn = Shifts.draw(draws, pool, piece)
-            position, shifted = drawn.shuffle, stretches(drawn.counts.astype(np.int64), pool.size)
+            drawn = Shifts.draw(draws, [pool], piece, pool.size)
+            shifts = vectors_and_shifts(pool.size, length(piece))[1]
+            position, vectors = drawn.units[0], drawn.counts[0]
+            shifted = stretches(np.concatenate([vectors, vectors[:, : shifts - 1]], axis=1), pool.size)
 
             def counts(chunk: slice) -> Array:
                 if length(chunk) == 1:  # A view, since long rows are dear to copy.
-                    vector, shift = divmod(chunk.start, drawn.shifts)
+                    vector, shift = divmod(chunk.start, shifts)
                     return shifted[vector, shift : shift + 1]
-                return shifted[np.divmod(np.arange(chunk.start, chunk.stop), drawn.shifts)]
+                return shifted[np.divmod(np.arange(chunk.start, chunk.stop), shifts)]
 
         evaluate = self._evaluator(group, position)
         return in_chunks(

@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 
 from ci_accessor.data.ranks import Ranks, quantile_rank
-from ci_accessor.data.segments import Array, Segments, classes
-from ci_accessor.resampling.draws import Purpose, length
+from ci_accessor.data.segments import Array, Segments, classes, length
+from ci_accessor.resampling.draws import Purpose
 from ci_accessor.resampling.resampler import Influence, Resampler
 from ci_accessor.resampling.scheme import Scheme
 from ci_accessor.statistics.ordered import OrderStatistic

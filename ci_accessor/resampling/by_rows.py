@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ci_accessor.bounds import Bounds
-from ci_accessor.data.segments import Array, ranges
+from ci_accessor.data.segments import Array, length, ranges
 from ci_accessor.resampling.by_counts import GroupResampler, in_chunks
-from ci_accessor.resampling.draws import Purpose, length
+from ci_accessor.resampling.draws import Purpose
 from ci_accessor.resampling.scheme import GroupScheme, Scheme
 from ci_accessor.statistics.function import DATA_ERRORS, Function, quietly
 from ci_accessor.statistics.ordered import Counted

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
-from operator import itemgetter
 
 import numpy as np
 
 from ci_accessor.data.lazy import lazy
-from ci_accessor.data.segments import Array, dense, stretches
+from ci_accessor.data.segments import Array, dense, length, runs
 from ci_accessor.resampling.blocks import block_sums
-from ci_accessor.resampling.draws import Pool, length
+from ci_accessor.resampling.draws import Pool
 from ci_accessor.resampling.products import likeness, repeated_sums, resampled_means
 from ci_accessor.resampling.resampler import Influence, Resampler
 from ci_accessor.resampling.scheme import GroupScheme, Scheme
@@ -43,7 +41,7 @@ class SumResampler(Resampler):
         self.means = [units.group_sums(row) / units.count for row in rows]
         self.standard = self.formula.finish(self.means, sample.n)
         self.estimate = terms.restore(self.standard)
-        self.finite = np.isfinite(np.sum(self.means, axis=0))
+        self.finite = np.isfinite(sum(self.means))
 
     def likeness(self) -> Array:
         sizes, which = dense(super().likeness())
@@ -64,16 +62,16 @@ class SumResampler(Resampler):
 
     def _stacked(self, further: list[Array]) -> Array:
         """The rows become views of the matrix, so that long ones are held once."""
-        matrix = np.stack([*self.rows, *further])
+        matrix = np.array([*self.rows, *further])
         self.rows = list(matrix[: len(self.rows)])
         return matrix
 
     def replicates(self, groups: Array, piece: slice) -> Array:
-        standard = self.formula.finish(self._means(groups, piece, errors=False), self.n[groups, None])
+        standard = self.formula.finish(self._means(self._plain, groups, piece), self.n[groups, None])
         return self.terms.restore(standard, groups[:, None])
 
-    def pivots(self, groups: Array, piece: slice) -> Array:
-        means, n = self._means(groups, piece, errors=True), self.n[groups, None]
+    def pivot_keys(self, groups: Array, piece: slice) -> Array:
+        means, n = self._means(self._extended, groups, piece), self.n[groups, None]
         spread = self._spread(means, n)
         distance = self.formula.finish(means, n)
         distance -= self.standard[groups, None]
@@ -82,7 +80,7 @@ class SumResampler(Resampler):
         )
 
     def replicates_and_errors(self, groups: Array, piece: slice) -> tuple[Array, Array]:
-        means, n = self._means(groups, piece, errors=True), self.n[groups, None]
+        means, n = self._means(self._extended, groups, piece), self.n[groups, None]
         values = self.terms.restore(self.formula.finish(means, n), groups[:, None])
         return values, self._error(self._spread(means, n), values, groups[:, None])
 
@@ -101,7 +99,7 @@ class SumResampler(Resampler):
     def unpivot(self, pivot: Array) -> Array:
         spread = np.sqrt(self._own_spread)
         pivot = np.where(np.abs(pivot) > _NO_VARIANCE_PIVOT, pivot * np.inf, pivot)
-        constant = ((spread < 1 / _NO_VARIANCE_PIVOT) | np.isneginf(self.standard)) & self.finite
+        constant = ((spread < 1 / _NO_VARIANCE_PIVOT) | (self.standard == -np.inf)) & self.finite
         return self.terms.restore(np.where(constant, self.standard, self.standard - pivot * spread))
 
     def _spread(self, means: Means, n: Array) -> Array:
@@ -112,65 +110,57 @@ class SumResampler(Resampler):
     def _own_spread(self) -> Array:
         """The sample's own: from the resample that draws every unit equally."""
         units = self.scheme.units
-        means = np.stack([units.group_sums(row) / units.count for row in self._extended])
+        further = self._extended[len(self.rows) :]
+        means = np.array([*self.means, *(units.group_sums(row) / units.count for row in further)])
         if "strata" in self.scheme.sample or self.scheme.blocks is not None:
             for group in (~self.scheme.single_pool).nonzero()[0].tolist():
                 parts = (
                     self._within_stratum(pool, np.average(terms, axis=1, weights=repeats) * pool.drawn)
-                    for pool, terms, repeats in self._pools(self.scheme.group(group), errors=True)
+                    for pool, terms, repeats in self._pools(self._extended, self.scheme.group(group))
                 )
                 means[:, group] = sum(parts) / self.drawn[group]
         return self._spread(list(means), self.n)
 
-    def _means(self, groups: Array, piece: slice, *, errors: bool) -> Means:
-        """By (term, group, resample)."""
-        scheme, matrix = self.scheme, self._extended if errors else self._plain
-        sizes = scheme.units.by_group.sizes[groups]
+    def _means(self, matrix: Array, groups: Array, piece: slice) -> Means:
+        """Of a matrix by (term, unit), by (term, group, resample)."""
+        scheme, by_group = self.scheme, self.scheme.units.by_group
         if scheme.single_pool[groups].all():
-            starts, pools = scheme.units.by_group.starts[groups].tolist(), []
-            for size, same in groupby(zip(sizes.tolist(), starts, strict=True), itemgetter(0)):
-                first, *others = (start for _, start in same)  # One group alone may be long, so it is not copied.
-                pools.append(
-                    (
-                        scheme.pool(size),
-                        stretches(matrix, size)[:, [first, *others] if others else slice(first, first + 1)],
-                    )
-                )
-            return list(resampled_means(pools, self.draws, piece))
+            sizes, starts = by_group.sizes[groups], by_group.starts[groups]
+            pools = [(scheme.pool(int(sizes[run.start])), starts[run]) for run in runs(sizes)]
+            return list(resampled_means(matrix, pools, self.draws, piece))
         if len(groups) > 1:
-            return list(np.concatenate([self._means(group, piece, errors=errors) for group in groups[:, None]], 1))
+            return list(np.concatenate([self._means(matrix, group, piece) for group in groups[:, None]], 1))
         sums = np.zeros((len(matrix), length(piece)))
-        for position, (pool, terms, repeats) in enumerate(self._pools(scheme.group(groups[0]), errors=errors)):
+        for position, (pool, terms, repeats) in enumerate(self._pools(matrix, scheme.group(groups[0]))):
             check_in()
             pool = pool._replace(stratum=position)
             if repeats is None:
-                part = pool.drawn * resampled_means([(pool, terms[:, None])], self.draws, piece)[:, 0]
+                part = pool.drawn * resampled_means(terms, [(pool, np.zeros(1, np.intp))], self.draws, piece)[:, 0]
             else:
                 part = repeated_sums(terms, repeats, self.draws, pool, piece)
-            sums += self._within_stratum(pool, part) if errors else part
+            sums += self._within_stratum(pool, part)
         return list(sums[:, None] / self.drawn[groups[0]])
 
-    def _pools(self, group: GroupScheme, *, errors: bool) -> Iterator[tuple[Pool, Array, Array | None]]:
+    def _pools(self, matrix: Array, group: GroupScheme) -> Iterator[tuple[Pool, Array, Array | None]]:
         """Each pool of a group, with its units' terms and repeats."""
         if group.block is None:
-            terms = (self._extended if errors else self._plain)[:, group.units]
             for pool, units in group.strata():
-                yield pool, terms[:, units], None if group.repeats is None else group.repeats[units]
+                yield pool, matrix[:, group.units][:, units], None if group.repeats is None else group.repeats[units]
             return
         whole, rest = divmod(group.size, group.block)
         for drawn, block in [(whole, group.block), (1, rest)][: 2 if rest else 1]:
-            terms = block_sums(self._plain[:, group.units], block)
-            if errors:
+            terms = block_sums(matrix[: len(self.rows), group.units], block)
+            if len(matrix) > len(terms):
                 assert self.formula.extend is not None
                 terms = np.vstack([terms, *self.formula.extend(list(terms))])
             yield Pool(group.size, drawn), terms, None
 
     def _within_stratum(self, pool: Pool, sums: Array) -> Array:
         """Centre a stratum's sums of products, since differences between strata add no error."""
-        if "strata" not in self.scheme.sample:
+        count = len(self.rows)
+        if "strata" not in self.scheme.sample or len(sums) == count:
             return sums
         assert self.formula.extend is not None
-        count = len(self.rows)
         centred = sums[count:] - np.stack(self.formula.extend(list(sums[:count]))) / pool.drawn
         return np.concatenate([sums[:count], centred * (pool.drawn / max(pool.drawn - 1, 1))])
 

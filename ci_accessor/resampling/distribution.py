@@ -10,7 +10,7 @@ from scipy import special
 
 from ci_accessor.bounds import Level
 from ci_accessor.data.segments import Array, power_of_two
-from ci_accessor.data.sorting import select
+from ci_accessor.data.selection import select
 
 Ends = tuple[Array, Array]
 

@@ -16,11 +16,12 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from ci_accessor.data.segments import Array
+from ci_accessor.data.segments import Array, length, split
 
 DEFAULT_RESAMPLES = 9_999
 MOST_RESAMPLES = 10_000_000
 PIECE = 16_384  # Resamples are made this many at a time, so that their number does not set the memory.
+_MOST_FOR_BITS = 2**18
 
 T = TypeVar("T")
 
@@ -46,6 +47,8 @@ class Purpose(IntEnum):
     FOLDS = 4
     ARM = 5
     GROUP = 6
+    SHIFTS = 7
+    RINGS = 8
 
 
 class Pool(NamedTuple):
@@ -61,17 +64,32 @@ class Pool(NamedTuple):
     stratum: int = 0  # Strata add up, so they must not share their draws.
 
     def picks(self, rng: np.random.Generator, resamples: int) -> Array:
-        shape = (resamples, self.drawn)
-        if not self.knife or self.size == 1:
-            return rng.integers(self.size, size=shape)
-        picks = rng.integers(self.size - 1, size=shape)
-        picks += picks >= rng.integers(self.size, size=(resamples, 1))
+        shape, knife = (resamples, self.drawn), self.knife and self.size > 1
+        if self.size > _MOST_FOR_BITS:
+            picks = rng.integers(self.size - knife, size=shape)
+        else:
+            picks = below(self.size - knife, random_bits(rng, resamples * self.drawn)).reshape(shape)
+        if knife:
+            picks += picks >= rng.integers(self.size, size=(resamples, 1))
         return picks
 
     def counts(self, rng: np.random.Generator, resamples: int) -> Array:
         if self.drawn > 8 * self.size:
             return multinomial(rng, self.drawn, np.ones(self.size), resamples)
         return tally(self.picks(rng, resamples), self.size)
+
+
+def random_bits(rng: np.random.Generator, count: int) -> Array:
+    """Numbers of 32 bits, in a third of the time that `integers` takes."""
+    bits: Array = rng.bit_generator.random_raw(-(-count // 2)).view(np.uint32)[:count]
+    return bits
+
+
+def below(size: Array | int, bits: Array) -> Array:
+    """Random bits as picks among `size` units, whose chances differ by at most one part in 2**32 / size."""
+    picks: Array = np.multiply(bits, size, dtype=np.int64)
+    picks >>= 32
+    return picks
 
 
 def multinomial(rng: np.random.Generator, drawn: float, repeats: Array, resamples: int) -> Array:
@@ -82,14 +100,6 @@ def tally(picks: Array, size: int) -> Array:
     """How often each unit occurs in each row of `picks`, which is overwritten."""
     picks += np.arange(0, len(picks) * size, size)[:, None]
     return np.bincount(picks.ravel(), minlength=len(picks) * size).reshape(-1, size)
-
-
-def split(count: int, most: int) -> list[slice]:
-    return [slice(start, min(start + most, count)) for start in range(0, count, most)]
-
-
-def length(piece: slice) -> int:
-    return int(piece.stop - piece.start)
 
 
 class Draws:

@@ -41,7 +41,7 @@ class EffectSource(Source):
         assert isinstance(self.arm, SumResampler) and isinstance(self.control, SumResampler)
         return self.arm, self.control
 
-    def pivots(self, groups: Array, piece: slice) -> Array:
+    def pivot_keys(self, groups: Array, piece: slice) -> Array:
         """Welch's pivot; for a ratio, Fieller's."""
         first, second = self._studentized_arms()
         arm, arm_error = (self._mixed(values, piece) for values in first.replicates_and_errors(groups, piece))

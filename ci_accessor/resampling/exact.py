@@ -12,9 +12,8 @@ import numpy as np
 from scipy import special
 
 from ci_accessor.data.ranks import Ranks, between, quantile_rank
-from ci_accessor.data.segments import Array, classes, dense, power_of_two
+from ci_accessor.data.segments import Array, classes, dense, power_of_two, split
 from ci_accessor.resampling.distribution import Ends
-from ci_accessor.resampling.draws import split
 from ci_accessor.statistics.binomial_ranks import first_true
 
 MOST_FOR_MOMENTS = 100_000_000  # `std` and `share_below` visit about sqrt(n) ranks.

@@ -54,7 +54,7 @@ def bootstrap(
             estimate, *ends(ExactQuantile(source.ranks, *source.statistic.quantiles), slice(None)), method
         )
     else:
-        bounds = _simulate(source, source.pivots if family == "studentized" else source.replicates, ends, method)
+        bounds = _simulate(source, source.pivot_keys if family == "studentized" else source.replicates, ends, method)
     if family == "studentized":
         _unpivot(bounds, source, level, statistic.pivot_range if refinement else None)
     elif refinement == "expanded":
@@ -78,17 +78,16 @@ def _simulate(source: Source, compute: Compute, ends: Callable[[Distribution, Ar
 
 
 def _unpivot(bounds: Bounds, source: Source, level: Level, limits: tuple[float, float] | None) -> None:
-    low, high = (np.sign(square) * np.sqrt(np.abs(square)) for square in (bounds.lower, bounds.upper))
+    low, high = source.pivot_of(np.array([bounds.lower, bounds.upper]))
     if limits is not None:
         t = level.t(source.small_sample()[0])
         least, most = np.where(t > 0, limits[0] * t, 2 * t - 1), limits[1] * np.maximum(t, 1)
-        low, high = (
-            side * np.clip(side * end, least * source.pivot_unit, most * source.pivot_unit)
-            for side, end in ((-1, low), (1, high))
-        )
-    bounds.lower, bounds.upper = source.unpivot(high), source.unpivot(low)
-    is_open = (np.isinf(bounds.lower) & level.lower) | (np.isinf(bounds.upper) & level.upper)
-    bounds.remark(is_open & (limits is None), "too many resamples have no variance; leave method at 'auto'")
+        least, most = least * source.pivot_unit, most * source.pivot_unit
+        low, high = -np.minimum(np.maximum(-low, least), most), np.minimum(np.maximum(high, least), most)
+    bounds.lower, bounds.upper = source.unpivot(np.array([high, low]))
+    if limits is None:
+        is_open = (np.isinf(bounds.lower) & level.lower) | (np.isinf(bounds.upper) & level.upper)
+        bounds.remark(is_open, "too many resamples have no variance; leave method at 'auto'")
 
 
 def _expand(bounds: Bounds, source: Source, level: Level, link: Link, units_per_degree: int) -> None:

@@ -1,79 +1,67 @@
 """Resampled sums without n x B work.
 
-A resample is a vector of counts, and its sums are counts @ terms. Small pools use one matrix of
-independent counts. In larger ones, every cyclic shift of a multinomial vector is again multinomial, so
-B / n draws give B resamples, and all their sums are one cross-correlation by FFT. Each replicate is an
-ordinary resample, but those of one draw are not independent of each other.
+A resample is a vector of counts, and its sums are counts @ terms. Small pools use one matrix of counts.
+In larger ones, the sums of all shifts of a vector are one cross-correlation by FFT.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import reduce
 from itertools import groupby
 
 import numpy as np
 from scipy import fft
 
-from ci_accessor.data.segments import Array, stretches
-from ci_accessor.resampling.draws import Draws, Pool, Purpose, length, multinomial, split
+from ci_accessor.data.segments import Array, length, split, stretches
+from ci_accessor.resampling.draws import Draws, Pool, Purpose, below, multinomial, random_bits
+from ci_accessor.resampling.shifts import Rings, Shifts, largest_alike, vectors_and_shifts
 from ci_accessor.threads import check_in, each
 
 MOST_FOR_MATRIX = 40
 # A resample lacks all of this many rows once in 1e14 times.
 _DOMINANT_ROWS = 32
 _NEGLIGIBLE = 1e-5
-_BLOCKS_IN_A_TURN = 64  # Their spectra are held together.
+_SMALLEST_RING, _FEWEST_RINGS = 4096, 4
 
 # glibc returns freed memory to the system until it has seen one large block freed. Until then each bootstrap
 # faults in its few megabytes anew, which doubles its time. This block is never touched, so it costs nothing.
 np.empty(2**24, np.uint8)
 
 
-@dataclass
-class Shifts:
-    """Resample `d * shifts + s` counts unit `shuffle[i]` as often as `counts[d, i + s]`."""
-
-    shuffle: Array
-    counts: Array
-    shifts: int
-
-    @classmethod
-    def draw(cls, draws: Draws, pool: Pool, piece: slice) -> Shifts:
-        rng = draws.stream(Purpose.COUNTS, *pool, piece.start)
-        vectors = -(-length(piece) // pool.size)
-        shifts = -(-length(piece) // vectors)
-        counts = pool.counts(rng, vectors).astype(np.int32)
-        # Neighbours in sorted data are alike, so without the shuffle neighbouring shifts would be too.
-        return cls(rng.permutation(pool.size), np.concatenate([counts, counts[:, : shifts - 1]], axis=1), shifts)
-
-
-def resampled_means(pools: Sequence[tuple[Pool, Array]], draws: Draws, piece: slice) -> Array:
-    """From each pool's terms by (term, group, unit), the means of all by (term, group, resample)."""
+def resampled_means(terms: Array, pools: Sequence[tuple[Pool, Array]], draws: Draws, piece: slice) -> Array:
+    """Means by (term, group, resample), from terms by (term, unit) and each pool with the starts of its groups."""
     parts = []
-    for shape, same in groupby(pools, lambda pair: likeness(pair[0].size, length(piece))):
-        if shape > MOST_FOR_MATRIX:
-            parts.append(_by_fft(list(same), draws, piece)[..., : length(piece)])
+    for size, same in groupby(pools, lambda pair: likeness(pair[0].size, length(piece))):
+        if MOST_FOR_MATRIX < size < _FEWEST_RINGS * _ring(piece):
+            parts.append(_by_shifts(terms, list(same), draws, piece))
             continue
-        for pool, terms in same:
-            means = (terms / pool.drawn).reshape(-1, pool.size) @ count_matrix(draws, pool, piece, float).T
-            parts.append(means.reshape(*terms.shape[:2], -1))
+        for pool, starts in same:
+            if size <= MOST_FOR_MATRIX:
+                shares = (stretches(terms, size)[:, starts] / pool.drawn).reshape(-1, size)
+                parts.append((shares @ count_matrix(draws, pool, piece, float)).reshape(len(terms), len(starts), -1))
+            else:
+                parts += [_by_rings(terms[:, start : start + size], pool, draws, piece) for start in starts.tolist()]
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
 
 def likeness(size: int, resamples: int) -> int:
-    """Equal for sizes that can be computed together: by FFT, those that take as many count vectors."""
-    if size <= MOST_FOR_MATRIX or size >= resamples:
-        return size
-    return (resamples - 1) // (-(-resamples // size) - 1)  # The largest of them.
+    """Equal for sizes that can be computed together."""
+    return size if size <= MOST_FOR_MATRIX else largest_alike(size, resamples)
 
 
 def count_matrix(draws: Draws, pool: Pool, piece: slice, dtype: type) -> Array:
-    """Independent counts, by (resample, unit)."""
+    """Counts by (unit, resample).
+
+    Drawing them is dear, so a vector serves in a new random order for every five units. Two such resamples
+    correlate by about one over the units, which adds 2% to the Monte Carlo error of a bound.
+    """
 
     def make() -> Array:
-        return pool.counts(draws.stream(Purpose.COUNTS, *pool, piece.start), length(piece)).astype(dtype, copy=False)
+        rng, orders = draws.stream(Purpose.COUNTS, *pool, piece.start), max(pool.size // 5, 1)
+        vectors: Array = pool.counts(rng, -(-length(piece) // orders)).T.astype(dtype, order="C")
+        shuffles = rng.permuted(np.arange(pool.size).repeat(orders).reshape(-1, orders), axis=0)
+        return vectors.take(shuffles, axis=0).reshape(pool.size, -1)[:, : length(piece)]
 
     return draws.shared((Purpose.COUNTS, pool, piece.start, dtype), make)
 
@@ -88,81 +76,88 @@ def repeated_sums(terms: Array, repeats: Array, draws: Draws, pool: Pool, piece:
     return sums
 
 
-def _by_fft(pools: list[tuple[Pool, Array]], draws: Draws, piece: slice) -> Array:
-    """The pools take equally many count vectors. Zeros make up for their different sizes."""
-    drawn = [Shifts.draw(draws, pool, piece) for pool, _ in pools]
-    counts, shifts = _padded([each.counts[:, None] for each in drawn]).swapaxes(0, 1), drawn[0].shifts
-    pool_of = np.arange(len(pools)).repeat([terms.shape[1] for _, terms in pools])
-    shares = 1 / np.array([pool.drawn for pool, _ in pools])[pool_of, None]
-    terms, shuffle, direct = pools[0][1], None, {}
-    if len(pool_of) == 1 and not _uneven_groups(terms):  # It may be long, so it is shuffled a block at a time.
-        shuffle = drawn[0].shuffle
-    else:
-        terms = _padded(
-            [own.take(each.shuffle, axis=2, mode="wrap") for (_, own), each in zip(pools, drawn, strict=True)]
-        )
-        direct = {group: _take_out_dominant(terms[:, group], drawn[pool_of[group]]) for group in _uneven_groups(terms)}
-    # Long pools go in blocks that fit the cache. Their spectra add up, so one inverse serves all.
-    size = terms.shape[2]
-    blocks = split(size, -(-size // max(round(size / (2.5 * max(shifts, 4096))), 1)))
-    points = fft.next_fast_len(length(blocks[0]) + shifts - 1, real=True)
-
-    def cross_spectrum(some: list[slice]) -> Array:
-        own = _spectra(
-            [terms[..., rows] if shuffle is None else terms.take(shuffle[rows], axis=2, mode="wrap") for rows in some],
-            points,
-        )
-        own = np.conjugate(own, out=own) * shares
-        shifted = _spectra([counts[..., rows.start : rows.stop + shifts - 1] for rows in some], points)
-        product = own[:, :, :, None] * (shifted if len(pools) in (1, len(pool_of)) else shifted[:, pool_of])[:, None]
-        return np.asarray(product.sum(axis=0) if len(product) > 1 else product[0])
-
-    def of_turn(turn: slice) -> Array:
-        return reduce(np.add, each(cross_spectrum, [blocks[turn][part] for part in split(length(turn), 4)]))
-
-    spectrum = reduce(np.add, map(of_turn, split(len(blocks), _BLOCKS_IN_A_TURN)))
-    sums: Array = fft.irfft(spectrum, points, overwrite_x=True)[..., :shifts].reshape(*terms.shape[:2], -1)
-    for group, exact in direct.items():
-        sums[:, group] += exact * shares[group]
-    return sums
+def _by_shifts(terms: Array, alike: list[tuple[Pool, Array]], draws: Draws, piece: slice) -> Array:
+    pools, starts = [pool for pool, _ in alike], np.concatenate([starts for _, starts in alike])
+    which = np.arange(len(pools)).repeat([len(starts) for _, starts in alike])
+    sizes, drawn = np.array([pool[:2] for pool in pools])[which].T
+    shifts = vectors_and_shifts(pools[0].size, length(piece))[1]
+    found = Shifts.draw(draws, pools, piece, _points([pool.size for pool in pools], shifts))
+    own = terms.take(found.units[which] + starts[:, None], axis=1, mode="wrap")
+    own /= drawn[:, None]
+    spectra, direct = _cross_spectra(own, sizes, found.counts, which, shifts)
+    means = fft.irfft(spectra, own.shape[2], overwrite_x=True)[..., :shifts]
+    for position, exact in direct.items():
+        means[:, position] += exact
+    return np.asarray(means.reshape(len(terms), len(starts), -1)[..., : length(piece)])
 
 
-def _padded(arrays: list[Array]) -> Array:
-    """Joined along the middle one of three axes, with zeros to fill the last."""
-    if len(arrays) == 1:
-        return arrays[0]
-    joined = np.zeros((len(arrays[0]), sum(each.shape[1] for each in arrays), max(each.shape[2] for each in arrays)))
-    start = 0
-    for array in arrays:
-        joined[:, start : (start := start + array.shape[1]), : array.shape[2]] = array
-    return joined
+def _ring(piece: slice) -> int:
+    return int(fft.next_fast_len(max(length(piece), _SMALLEST_RING), real=True))
 
 
-def _spectra(blocks: list[Array], points: int) -> Array:
-    """Transforms done in one call share vector instructions."""
-    padded = np.zeros((len(blocks), *blocks[0].shape[:-1], points))
-    for target, block in zip(padded, blocks, strict=True):
-        target[..., : block.shape[-1]] = block
-    spectra: Array = fft.rfft(padded, overwrite_x=True)
-    return spectra
+def _by_rings(terms: Array, pool: Pool, draws: Draws, piece: slice) -> Array:
+    """Among so many units, one that sits out would change nothing, so there is no knife."""
+    rng, shifts = draws.stream(Purpose.SHIFTS, *pool, piece.start), length(piece)
+    rings = Rings.deal(rng, pool.size, _ring(piece))
+    drawn = rng.multinomial(pool.drawn, [rings.size(batch) / pool.size for batch in rings.batches])
+
+    def sums(batch: int) -> Array:
+        own_rng = draws.stream(Purpose.RINGS, *pool, piece.start, batch)
+        units = rings.units(own_rng, rings.batches[batch])
+        count, size = units.shape
+        points = _points([size], shifts)
+        picks = below(units.size, random_bits(own_rng, drawn[batch]))
+        counts = np.bincount(picks, minlength=count * points).reshape(count, 1, points)
+        own = terms.take(units if points == size else np.resize(units, (1, points)), axis=1, mode="wrap")
+        spectra, direct = _cross_spectra(own, np.full(count, size), counts, np.arange(count), shifts)
+        return np.asarray(sum(direct.values(), fft.irfft(spectra.sum(axis=1), points)[..., :shifts]))
+
+    total: Array = reduce(np.add, each(sums, range(len(drawn))))
+    return total / pool.drawn
 
 
-def _uneven_groups(terms: Array) -> list[int]:
-    """The groups where the FFT's noise, which follows the largest term, could swamp a resample's sum."""
-    least = _NEGLIGIBLE * np.maximum(terms.max(axis=2, keepdims=True), -terms.min(axis=2, keepdims=True))
-    for step in (max(terms.shape[2] // (4 * _DOMINANT_ROWS), 1), 1):  # A few rows most often settle it.
-        uneven = (np.abs(terms[:, :, ::step]) >= least).sum(axis=2).min(axis=0) < _DOMINANT_ROWS
-        if not uneven.any():
+def _points(sizes: list[int], shifts: int) -> int:
+    """The length of the transforms: that of the pool itself if it is a quick one, or else room to shift in."""
+    if len(sizes) == 1 and fft.next_fast_len(sizes[0]) == sizes[0]:
+        return sizes[0]
+    return int(fft.next_fast_len(max(sizes) + shifts - 1, real=True))
+
+
+def _cross_spectra(
+    terms: Array, sizes: Array, counts: Array, which: Array, shifts: int
+) -> tuple[Array, dict[int, Array]]:
+    """The transform of the sums by (term, pool, vector, shift), and for some pools a part to add to its inverse.
+
+    Terms are by (term, pool, point), and pool `p` has the vectors `counts[which[p]]`.
+    """
+    dominant = np.ceil(_DOMINANT_ROWS * terms.shape[2] / sizes)  # A row recurs if the points outnumber the rows.
+    direct = {
+        pool: _take_out_largest(terms[:, pool], int(dominant[pool]), counts[which[pool]], shifts)
+        for pool in _uneven(terms, dominant)
+    }
+    of_counts = fft.rfft(counts)
+    np.conjugate(of_counts, out=of_counts)
+    of_terms = fft.rfft(terms, overwrite_x=True)[:, :, None]
+    return of_terms * (of_counts if len(counts) in (1, len(which)) else of_counts[which]), direct
+
+
+def _uneven(terms: Array, dominant: Array) -> list[int]:
+    """The pools where the FFT's noise, which follows the largest term, could swamp a resample's sum."""
+    sizes = np.abs(terms)
+    least = _NEGLIGIBLE * sizes.max(axis=2, keepdims=True)
+    for some in (sizes[..., : 4 * int(dominant.max())], sizes):  # A few rows most often settle it.
+        uneven = (some >= least).sum(axis=2).min(axis=0) < dominant
+        if not np.count_nonzero(uneven):
             return []
-    groups: list[int] = uneven.nonzero()[0].tolist()
-    return groups
+    pools: list[int] = uneven.nonzero()[0].tolist()
+    return pools
 
 
-def _take_out_dominant(terms: Array, drawn: Shifts) -> Array:
-    """Zero the largest rows of each term, and return their part of the sums, computed directly."""
-    rows = np.unique(np.abs(terms).argpartition(-_DOMINANT_ROWS, axis=1)[:, -_DOMINANT_ROWS:])
-    rows = rows[terms[:, rows].any(axis=0)]
-    counts = stretches(drawn.counts, drawn.shifts)[:, rows].astype(float)
-    sums: Array = (terms[:, rows] @ counts).transpose(1, 0, 2).reshape(len(terms), -1)
-    terms[:, rows] = 0
-    return sums
+def _take_out_largest(terms: Array, count: int, counts: Array, shifts: int) -> Array:
+    """Zero the largest of each term, and return their part of the sums, computed directly."""
+    points = np.unique(np.abs(terms).argpartition(-count, axis=1)[:, -count:])
+    points = points[terms[:, points].any(axis=0)]
+    backwards = np.concatenate([counts, counts], axis=1)[:, ::-1].astype(float)
+    sums: Array = terms[:, points] @ stretches(backwards, shifts)[:, terms.shape[1] - 1 - points]
+    terms[:, points] = 0
+    return sums.swapaxes(0, 1)

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ci_accessor.bounds import Bounds
-from ci_accessor.data.segments import Array, Segments, classes
-from ci_accessor.resampling.draws import Draws, split
+from ci_accessor.data.segments import Array, Segments, classes, split
+from ci_accessor.resampling.draws import Draws
 from ci_accessor.resampling.products import MOST_FOR_MATRIX
 from ci_accessor.resampling.scheme import Scheme
 
 # Replicates computed together: enough that threads seldom wait for Python's lock, few enough for the cache.
 # Small groups need no room for spectra, so more of them fit.
-_TILE, _TILE_OF_SMALL_GROUPS = 100_000, 400_000
+_TILE, _TILE_OF_SMALL_GROUPS = 160_000, 600_000
 
 
 @dataclass
@@ -56,12 +56,14 @@ class Source(ABC):
     def replicates(self, groups: Array, piece: slice) -> Array:
         """A new array with a row for each of `groups`."""
 
-    def pivots(self, groups: Array, piece: slice) -> Array:
-        """Like `replicates`, as distances from the estimate in each resample's own standard errors.
-
-        They come squared, with their sign: that keeps their order, and spares all but two a square root.
-        """
+    def pivot_keys(self, groups: Array, piece: slice) -> Array:
+        """Like `replicates`, as numbers that rise with each one's distance from the estimate in its own errors."""
         raise NotImplementedError
+
+    def pivot_of(self, key: Array) -> Array:
+        """The usual key is the pivot squared, with its sign, which spares all but two a square root."""
+        pivot: Array = np.sign(key) * np.sqrt(np.abs(key))
+        return pivot
 
     def unpivot(self, pivot: Array) -> Array:
         """The true value from which the estimate would be at this pivot."""
@@ -90,11 +92,14 @@ class Source(ABC):
     def tiles(self) -> list[Array]:
         """The groups to compute together. Those with no estimate have no replicates worth having."""
         wanted = (~np.isnan(self.estimate)).nonzero()[0]
-        likeness, tiles = self.likeness()[wanted], []
+        if len(wanted) < 2:
+            return [wanted] * len(wanted)
+        likeness, resamples, tiles = self.likeness()[wanted], self.draws.resamples, []
         for members in classes(likeness):
             replicates = _TILE_OF_SMALL_GROUPS if likeness[members[0]] <= MOST_FOR_MATRIX else _TILE
-            tiles += [wanted[members[tile]] for tile in split(len(members), max(replicates // self.draws.resamples, 1))]
-        return tiles
+            tiles += [wanted[members[tile]] for tile in split(len(members), max(replicates // resamples, 1))]
+        # A few short groups are done before a thread would have started.
+        return [np.concatenate(tiles)] if len(wanted) * resamples <= _TILE and likeness.sum() < resamples else tiles
 
 
 class Resampler(Source):

@@ -127,7 +127,7 @@ class Proportion(SumStatistic):
         def clustered(sample: Sample) -> Bounds:
             survey = Survey(sample)
             bounds = self._effective(survey, level).interval(level, method)
-            bounds.method += "-cluster"
+            bounds.method = bounds.method.formatted("{}-cluster")
             return remark_on_design(bounds, survey.units, few="cluster" in sample)
 
         return piecewise(

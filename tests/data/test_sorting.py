@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from ci_accessor.data.sorting import select, sort_near, sort_rows
+from ci_accessor.data.selection import select
+from ci_accessor.data.sorting import sort_near, sort_rows
 
 SHAPES = {
     "normal": lambda rng, shape: rng.normal(size=shape),

@@ -1,7 +1,6 @@
 """The parts of an oversized group against the whole, with no engine."""
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 from ci_accessor import Accessor
@@ -38,7 +37,7 @@ def in_parts(ask, column, parts=7, data=DATA, reorder=np.asarray):
     split = Split.of(request.job, pilot, LIMIT)
     chunks = [chunk(request, column, reorder(some), data) for some in np.array_split(rows, parts)]
     fields = split.rows([split.part(each, at) for at, each in enumerate(chunks)], 1).fields
-    return pa.table(fields).to_pylist()[0]
+    return {name: field.item() for name, field in fields.items()}
 
 
 @pytest.mark.parametrize("column", ["x", "tied", "rising", "constant", "two", "sparse"])
@@ -78,7 +77,7 @@ def test_buckets_agree_within_monte_carlo_error(column, ask, parts):
     row, expected = in_parts(ask, column, parts), Pandas().one(DATA, ask, column=column)
     assert row["method"].endswith("-buckets") and row["n"] == expected["n"]
     assert row["estimate"] == pytest.approx(expected["estimate"], rel=1e-9)
-    assert row["n_effective"] == pytest.approx(expected.get("n_effective", row["n"]))
+    assert row.get("n_effective", 0) == pytest.approx(expected.get("n_effective", 0))
     # Two runs of 9,999 resamples, and the buckets, make a bound vary by about 1.1% of the width.
     assert numbers(row) == close(*numbers(expected), rel=0, abs=0.045 * (expected["upper"] - expected["lower"]))
 

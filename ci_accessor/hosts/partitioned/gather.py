@@ -19,6 +19,7 @@ from ci_accessor.hosts.partitioned.census import Census, Facts, rows_of, samples
 from ci_accessor.hosts.partitioned.keys import grouped, hashed
 from ci_accessor.hosts.partitioned.layout import PARCELS, Exchange, Layout, with_labels
 from ci_accessor.oversized.split import Limit, Split
+from ci_accessor.result import Result
 
 _ROWS_AT_AN_ADDRESS = 2**18
 _FEWEST_ADDRESSES, _MOST_ADDRESSES = 4, 4096
@@ -96,4 +97,4 @@ class GatherPlan:
             split.rows([chunk.parts[at] for chunk in chunks], facts.shared_by)
             for at, split in enumerate(chunks[0].splits)
         ]
-        return self.layout.table(chunks[0].keys, engine.assemble(self.layout.result, columns))
+        return self.layout.table(chunks[0].keys, Result.of(self.layout.result, columns))

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ci_accessor.data.columns import Column
-from ci_accessor.data.groups import Groups
+from ci_accessor.data.groups import Codes, Groups
 from ci_accessor.data.segments import Array, dense
 from ci_accessor.hosts.partitioned.layout import comparable
 
@@ -40,7 +40,7 @@ def grouped(table: pa.Table, names: Sequence[str]) -> tuple[Groups, pa.Table]:
     """The groups of a table that has rows, and the first row of each."""
     if not names:
         return Groups.whole(len(table)), table.slice(0, 1).take([0])
-    groups = Groups.of_codes(*numbered(table, names))
+    groups = Codes(*numbered(table, names)).sorted()
     assert groups.order is not None
     return groups, table.take(groups.order[groups.starts])
 

@@ -9,10 +9,10 @@ from typing import Any, Generic, Protocol, TypeVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ci_accessor import engine
 from ci_accessor.data.columns import Column, plain_type
 from ci_accessor.hosts.base import result_names
 from ci_accessor.job import Job, ResultSchema
+from ci_accessor.result import Result
 
 PARCELS = pa.schema({"address": pa.int64(), "parcel": pa.large_binary()})
 
@@ -94,10 +94,10 @@ class Layout:
         """The user's name for each column of `schema` that is shown, in order."""
         return dict(zip(self.keys, keys, strict=True)) | result_names(self.result, keys, by, column=column)
 
-    def table(self, groups: pa.Table, result: engine.Result) -> pa.Table:
+    def table(self, groups: pa.Table, result: Result) -> pa.Table:
         """From a row with the keys of each group."""
         keys = {name: groups[name].take(result.group) for name in self.keys}
-        columns = {**keys, "column": pa.array(result.column, pa.int32()), **result.keys, **result.fields}
+        columns = {**keys, "column": pa.array(result.column, pa.int32()), **result.arrows()}
         return pa.table(columns).cast(self.schema)
 
 

@@ -1,0 +1,76 @@
+"""Columns of a few recurring texts, such as methods and notes, and tables that mix them with numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from ci_accessor.data.segments import Array
+
+Join: TypeAlias = Callable[[list[Array]], Array]
+
+
+@dataclass(slots=True)
+class Texts:
+    """A text or None for each row. `words` numbers the distinct ones in order, and only ever grows."""
+
+    codes: Array
+    words: dict[str | None, int]
+
+    @classmethod
+    def same(cls, count: int, text: str | None) -> Texts:
+        return cls(np.zeros(count, np.uint8), {text: 0})
+
+    @classmethod
+    def combine(cls, parts: Sequence[Texts], join: Join = np.concatenate) -> Texts:
+        texts = cls(parts[0].codes, dict(parts[0].words))
+        return cls(join([texts._codes_of(part) for part in parts]), texts.words)
+
+    def __setitem__(self, where: Array | slice | int, texts: Texts | str) -> None:
+        codes = self._codes_of(texts) if isinstance(texts, Texts) else self.words.setdefault(texts, len(self.words))
+        if len(self.words) > 256:
+            self.codes = self.codes.astype(np.uint32, copy=False)
+        self.codes[where] = codes
+
+    def _codes_of(self, other: Texts) -> Array:
+        codes = [self.words.setdefault(word, len(self.words)) for word in other.words]
+        if codes == list(other.words.values()):
+            return other.codes
+        return np.array(codes, np.min_scalar_type(len(self.words))).take(other.codes)
+
+    def where(self, condition: Array, others: Texts) -> Texts:
+        return Texts.combine([self, others], lambda codes: np.where(condition, *codes))
+
+    def formatted(self, template: str) -> Texts:
+        return Texts(self.codes, {word and template.format(word): code for word, code in self.words.items()})
+
+    def is_none(self) -> Array:
+        missing: Array = self.codes == self.words.get(None, -1)
+        return missing
+
+    def item(self) -> Any:
+        return list(self.words)[self.codes.item()]
+
+    def to_arrow(self) -> pa.Array:
+        return pa.array(list(self.words), pa.large_string()).take(self.codes)
+
+
+def join_fields(parts: Sequence[Mapping[str, Any]], join: Join = np.concatenate) -> dict[str, Any]:
+    """One table from several that have the same fields."""
+    return {
+        name: (Texts.combine if isinstance(first, Texts) else _join)([part[name] for part in parts], join)
+        for name, first in parts[0].items()
+    }
+
+
+def _join(arrays: list[Array], join: Join) -> Array:
+    return join(arrays)
+
+
+def interleave(arrays: list[Array]) -> Array:
+    """The first of each, then the second of each, and so on."""
+    return np.stack(arrays, axis=1).ravel()
