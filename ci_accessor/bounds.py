@@ -28,7 +28,7 @@ class Level:
 
     def t(self, df: Array) -> Array:
         """Student's critical value; NaN without degrees of freedom."""
-        if len(df) > 64 and (df == np.floor(df)).all():  # The function is slow, and sizes repeat.
+        if df.size > 64 and (df == np.floor(df)).all():  # The function is slow, and sizes repeat.
             distinct, which = dense(np.maximum(df, 0).astype(np.int64))
             return -special.stdtrit(distinct, self.tail)[which]
         return -special.stdtrit(df, self.tail)

@@ -185,14 +185,14 @@ class Call:
 
 
 def closed_form(name: str, /, confidence: object, method: object, alternative: object, **keywords: Any) -> Request:
-    level = arguments.level(confidence, alternative)
-    if isinstance(method, str) and all(value is None for value in keywords.values()):
-        return _plain_closed_form(name, level, method)
-    return _closed_form(name, level, method, **keywords)
+    given = {keyword: value for keyword, value in keywords.items() if value is not None}
+    if not given and type(confidence) is float and type(method) is type(alternative) is str:
+        return _plain_closed_form(name, confidence, method, alternative)
+    return _closed_form(name, confidence, method, alternative, **given)
 
 
-def _closed_form(name: str, level: Level, method: object, /, **keywords: Any) -> Request:
-    call = Call(name, keywords)
+def _closed_form(name: str, confidence: object, method: object, alternative: object, /, **keywords: Any) -> Request:
+    level, call = arguments.level(confidence, alternative), Call(name, keywords)
     return call.request(Estimates((call.closed_form(call.statistic(name), method),), (level,)))
 
 

@@ -82,9 +82,11 @@ class OneRowEach(Collector):
         }
 
     def add(self, positions: Array, rows: Rows) -> None:
+        is_run = len(positions) > 100 and (np.diff(positions) == 1).all()
+        place = slice(positions[0], positions[-1] + 1) if is_run else positions
         with self._lock:
             for name, field in self._fields.items():
-                field[positions] = rows.fields[name]
+                field[place] = rows.fields[name]
 
     def rows(self) -> Rows:
         return Rows(np.arange(self._groups), {}, self._fields)

@@ -86,10 +86,10 @@ class Estimates(Analysis):
         return Rows(np.arange(len(data)).repeat(len(parts)), keys, fields)
 
     def _sorted_once(self, data: Data) -> Data:
-        uses_order = any(
+        sorting = sum(
             isinstance(each, Bootstrap) or isinstance(each.statistic, RankStatistic) for each in self.procedures
         )
-        return data.sorted() if uses_order and isinstance(data, Sample) else data
+        return data.sorted() if sorting * len(self.levels) > 1 and isinstance(data, Sample) else data
 
     def _fields(self, procedure: Procedure, data: Data, level: Level, shared_by: int) -> dict[str, Any]:
         n = data.n

@@ -75,11 +75,10 @@ class Groups:
 
     def cut(self, most: int) -> tuple[Groups, Segments]:
         """The groups in pieces of at most `most` rows, and the pieces that make up each."""
-        pieces = Segments(np.maximum(-(-self.sizes // most), 1))
-        skipped = most * ranges(np.zeros_like(pieces.sizes), pieces.sizes)
-        starts = self.starts.repeat(pieces.sizes) + skipped
-        sizes = np.minimum(self.sizes.repeat(pieces.sizes) - skipped, most)
-        return replace(self, starts=starts, sizes=sizes), pieces
+        whole = Segments(self.sizes)
+        pieces, parts = whole.cut(most)
+        starts = pieces.starts + (self.starts - whole.starts).repeat(parts.sizes)
+        return replace(self, starts=starts, sizes=pieces.sizes), parts
 
 
 @dataclass(slots=True)

@@ -21,6 +21,8 @@ from ci_accessor.data.segments import Array, Segments
 Term: TypeAlias = Callable[[Mapping[str, Any], Callable[[Any, Any, Any], Any]], Any]
 Sums: TypeAlias = dict[str, Array]
 
+_LONG = 50_000
+
 
 class Total(Protocol):
     def __call__(self, values: Array, times: Array | None = None, /) -> Array:
@@ -69,11 +71,15 @@ class Moments:
     def has_infinity(self) -> Array:
         return np.asarray(~np.isfinite(np.sum(list(self.mean.values()), axis=0)))
 
+    def is_in_range(self, role: str) -> Array:
+        size = abs(self.mean[role]) + self.spread[role]
+        safe: Array = (size > 1e-80) & (size < 1e80)
+        return safe
+
     def near_float_limits(self, raises: Callable[[Term], Array]) -> bool:
         """Whether powers of the deviations may have overflowed or vanished in some group."""
-        for role, spread in self.spread.items():
-            size = np.abs(self.mean[role]) + spread
-            safe = (size > 1e-80) & (size < 1e80)
+        for role in self.spread:
+            safe = self.is_in_range(role)
             if np.count_nonzero(safe) < np.count_nonzero(self.n) and (~safe & raises(partial(_nonzero, role))).any():
                 return True
         return False
@@ -101,9 +107,9 @@ class Moments:
 
     @staticmethod
     def of(sample: Sample, needs: Needs) -> Moments:
-        moments = _two_passes(sample, needs, {})
+        moments = _centred(sample, needs, {})
         if moments.near_float_limits(sample.raises):
-            return _two_passes(sample, needs, {role: sample.groups.magnitude(sample[role]) for role in needs.spreads})
+            return _centred(sample, needs, {role: sample.groups.magnitude(sample[role]) for role in needs.spreads})
         return moments
 
     @staticmethod
@@ -113,7 +119,7 @@ class Moments:
         for role, centre in centres.items():
             drift[role], square = sums[f"drift {role}"] / n, sums[f"square {role}"] / n
             variance = square - drift[role] * drift[role]
-            variance[variance <= 1e-13 * square] = 0
+            variance = abs(variance) * (variance > 1e-13 * square)
             mean[role], spread[role] = centre + drift[role], np.sqrt(variance)
             if len(centres) == 1:
                 shape = (sums["shape"] / n - drift[role] * (square + 2 * variance)) / (variance * spread[role])
@@ -151,18 +157,25 @@ class Moments:
         return Moments(n, mean, spread, shape, flag, self.kind)
 
 
-def _two_passes(sample: Sample, needs: Needs, scales: Mapping[str, Array]) -> Moments:
+def _centred(sample: Sample, needs: Needs, scales: Mapping[str, Array]) -> Moments:
     centres, deviations = {}, {}
     for role in needs.spreads:
         values = sample[role] / sample.groups.spread(scales[role]) if scales else sample[role]
-        centres[role] = sample.total(values) / sample.n
-        deviations[role] = values - sample.groups.spread(centres[role])
+        is_long = len(sample) == 1 and len(values) >= _LONG and not scales and "counts" not in sample
+        centres[role] = centre = _rough_centre(values) if is_long else sample.total(values) / sample.n
+        deviations[role] = values - sample.groups.spread(centre) if np.count_nonzero(centre) else values
     moments = Moments.from_sums(needs, sample.n, centres, needs.sums(sample.total, sample.columns, deviations))
     moments.kind, moments.flag = sample.kind, {name: sample.raises(flag) for name, flag in needs.flags.items()}
     for role, scale in scales.items():
         moments.mean[role] = scale * np.where(np.isinf(centres[role]), centres[role], moments.mean[role])
         moments.spread[role] *= scale
     return moments
+
+
+def _rough_centre(values: Array) -> Array:
+    """One that spares a pass over the rows; and zero, which spares another, where they spread as far as they lie."""
+    few = np.sort(values[:: len(values) // 32][:32])
+    return few[16:17] if abs(few[16]) > 4 * (few[24] - few[8]) else np.zeros(1)
 
 
 def _nonzero(role: str, columns: Mapping[str, Any], where: object) -> Any:

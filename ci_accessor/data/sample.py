@@ -12,10 +12,13 @@ import pyarrow as pa
 
 from ci_accessor.data.columns import Kind
 from ci_accessor.data.lazy import lazy
+from ci_accessor.data.pieces import Pieces, RowTerms
 from ci_accessor.data.ranks import Ranks
 from ci_accessor.data.segments import Array, Segments, ranges, stretches
+from ci_accessor.data.selection import select
 from ci_accessor.data.sorting import order_rows, sort_near, sort_rows
 
+_LONG = 5_000
 SURVEY_ROLES = frozenset({"weights", "cluster", "strata", "population"})
 
 
@@ -72,9 +75,9 @@ class Sample:
         """Sampling weights, scaled to average 1 in each group."""
         if "weights" not in self:
             return None
-        weights = self["weights"] / self.groups.spread(self.groups.max(self["weights"]))
-        scaled: Array = weights * self.groups.spread(self.n / self.total(weights))
-        return scaled
+        weights: Array = self["weights"] / self.groups.spread(self.groups.max(self["weights"]))
+        weights *= self.groups.spread(self.n / self.total(weights))
+        return weights
 
     @lazy
     def mass(self) -> Array | None:
@@ -86,6 +89,13 @@ class Sample:
     def average(self, values: Array) -> Array:
         mean: Array = (self.groups.sum(values) if self.mass is None else self.groups.dot(values, self.mass)) / self.n
         return mean
+
+    @lazy
+    def pieces(self) -> Pieces:
+        return Pieces(self.groups, self.mass)
+
+    def averages(self, terms: RowTerms) -> list[Array]:
+        return [total / self.n for total in self.pieces.sums(terms)]
 
     @lazy
     def effective_size(self) -> Array:
@@ -166,6 +176,12 @@ class Sample:
                 arrange(matrix := rows[starts])
                 rows[starts] = matrix
         return values
+
+    def at_ranks(self, *ranks: Array) -> list[Array]:
+        """Each group's value at these ranks. In one long group, ranks near its ends are found without a sort."""
+        if len(self) == len(self.columns) == 1 and not self.is_sorted and self.n[0] > _LONG:
+            return [select(self["value"][None], rank.astype(np.intp) - 1) for rank in ranks]
+        return list(map(self.ranks().at, ranks))
 
     def ranks(self, near: float | None = None) -> Ranks:
         """With `near`, they need only be right around that quantile."""

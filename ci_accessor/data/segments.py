@@ -47,6 +47,9 @@ class Segments:
     def max(self, values: Array) -> Array:
         return self._reduce(np.maximum, values)
 
+    def min(self, values: Array) -> Array:
+        return self._reduce(np.minimum, values)
+
     def any(self, flags: Array) -> Array:
         return self._reduce(np.logical_or, flags)
 
@@ -70,13 +73,20 @@ class Segments:
         """The run that each row is in."""
         return np.zeros(self.sizes[0], np.intp) if len(self) == 1 else np.arange(len(self)).repeat(self.sizes)
 
-    def magnitude(self, values: Array) -> Array:
-        """A power of two near each run's largest value. Dividing by it is exact and averts overflow."""
-        return power_of_two(np.maximum(self.max(values), -self._reduce(np.minimum, values)))
+    def magnitude(self, values: Array, centre: Array | float = 0.0) -> Array:
+        """A power of two near each run's farthest value. Dividing by it is exact and averts overflow."""
+        return power_of_two(np.maximum(self.max(values) - centre, centre - self.min(values)))
 
     def middle(self, values: Array) -> Array:
         """A value of each run that one outlier cannot move: its median, if the run is sorted."""
         return median_of_three(values[self.starts], values[self.starts + self.sizes // 2], values[self.stops - 1])
+
+    def cut(self, most: int) -> tuple[Segments, Segments]:
+        """The runs in parts of at most `most` rows, and the parts that make up each."""
+        parts = Segments(np.maximum(-(-self.sizes // most), 1))
+        sizes = np.full(parts.sizes.sum(), most)
+        sizes[parts.stops - 1] = self.sizes - most * (parts.sizes - 1)
+        return Segments(sizes), parts
 
     def by_size(self) -> Iterator[tuple[int, Array]]:
         """Each size above zero, with the runs that have it."""

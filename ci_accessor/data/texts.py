@@ -56,7 +56,10 @@ class Texts:
         return list(self.words)[self.codes.item()]
 
     def to_arrow(self) -> pa.Array:
-        return pa.array(list(self.words), pa.large_string()).take(self.codes)
+        words = list(self.words)
+        if len(self.codes) < 200:  # Done before Arrow's `take` has found its kernel.
+            return pa.array([words[code] for code in self.codes.tolist()], pa.large_string())
+        return pa.array(words, pa.large_string()).take(self.codes)
 
 
 def join_fields(parts: Sequence[Mapping[str, Any]], join: Join = np.concatenate) -> dict[str, Any]:

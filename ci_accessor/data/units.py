@@ -47,8 +47,23 @@ class Units:
             values = values * self.sample["counts"]
         return np.bincount(self.of_row, values)
 
+    def sizes(self) -> Array:
+        """Each unit's number of rows. Not to be written to."""
+        if "cluster" not in self.sample:
+            return np.broadcast_to(1.0, len(self.sample["value"]))
+        assert self.of_row is not None
+        return np.bincount(self.of_row, self.sample.columns.get("counts")).astype(float, copy=False)
+
+    def least_and_most(self, values: Array) -> tuple[Array, Array]:
+        """Of the rows of each stratum."""
+        runs = self.sample.groups
+        if "strata" in self.sample:
+            stratum, count = self.stratum_of_row, len(self.strata)
+            values, runs = values[stable_order(stratum, count)], Segments.of(stratum, count)
+        return runs.min(values), runs.max(values)
+
     def stratum_sums(self, values: Array) -> Array:
-        return self.strata.sum(values if self.repeats is None else values * self.repeats)
+        return self.strata.sum(values) if self.repeats is None else self.strata.dot(values, self.repeats)
 
     def group_sums(self, values: Array) -> Array:
         sums = self.stratum_sums(values)

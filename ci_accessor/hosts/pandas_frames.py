@@ -22,7 +22,9 @@ def to_frame(result: Result, labels: dict[str, Any], keys: pd.Index[Any] | None,
     levels = [] if keys is None else [(keys, result.group)]
     for own, label in labels.items():
         if own == "column":
-            levels.append((pd.Index(names, name=label, tupleize_cols=False), result.column))
+            is_text = all(type(name) is str for name in names)
+            columns = _header(tuple(names)) if is_text else pd.Index(names, tupleize_cols=False)
+            levels.append((columns.rename(label), result.column))
         elif own in result.schema.keys:
             own_keys = pd.Index(result.arrow(own).to_pandas(), name=label, copy=True)
             levels.append((own_keys, np.arange(len(own_keys))))
@@ -36,8 +38,8 @@ def to_frame(result: Result, labels: dict[str, Any], keys: pd.Index[Any] | None,
 
 
 @lru_cache
-def _header(names: tuple[str, ...]) -> pd.Index[Any]:
-    """Kept, because pandas takes as long to make this as the rest of a small frame."""
+def _header(names: tuple[Hashable, ...]) -> pd.Index[Any]:
+    """Kept, because pandas takes as long to make an index of text as the rest of a small frame. Use a copy."""
     return pd.Index(names)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from ci_accessor import engine
-from ci_accessor.data.columns import Column, Kind, kind_of, to_arrow
+from ci_accessor import engine, shortcut
+from ci_accessor.data.columns import Column, Kind, kind_of, numbers, to_arrow
 from ci_accessor.interval import Interval
 from ci_accessor.job import Job
 
@@ -16,8 +16,11 @@ from ci_accessor.job import Job
 def interval(job: Job, name: Any, column: Column, companions: Mapping[str, Column]) -> Interval:
     if job.adjust:
         raise TypeError("adjust= makes the rows of a table hold together, and this is one interval. Leave it out.")
-    dtype = None
-    if companions or kind_of(column.type) is not Kind.NUMBER:  # Numbers alone suit any statistic, and give floats.
+    dtype, is_number = None, kind_of(column.type) is Kind.NUMBER
+    is_short = is_number and len(column) <= shortcut.MOST_ROWS
+    if is_short and shortcut.is_default_mean(job) and (found := shortcut.default_mean(job, numbers(column))):
+        return found
+    if companions or not is_number:  # Numbers alone suit any statistic, and give floats.
         types = {role: each.type for role, each in companions.items()}
         dtype = job.schema([(name, column.type)], types).fields["estimate"]
     fields = engine.evaluate_one(job, column, companions)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 
@@ -63,7 +64,7 @@ class Bootstrap:
         return "bca-expanded" if default == "studentized-limited" and not self.has_error(roles) else default
 
     def check_resamples(self, level: Level) -> None:
-        needed = int(np.ceil(round(1 / min(level.tail, 1 - level.tail), 6)))
+        needed = ceil(round(1 / min(level.tail, 1 - level.tail), 6))
         if self.plan.resamples < (needed := 2 if self.method == "normal" else needed):
             raise ValueError(
                 f"n_resamples={self.plan.resamples} is too few for confidence={level.confidence!r}: each tail "

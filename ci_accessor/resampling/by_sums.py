@@ -8,13 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from ci_accessor.data.lazy import lazy
+from ci_accessor.data.pieces import without_each
 from ci_accessor.data.segments import Array, dense, length, runs
 from ci_accessor.resampling.blocks import block_sums
 from ci_accessor.resampling.draws import Pool
 from ci_accessor.resampling.products import likeness, repeated_sums, resampled_means
 from ci_accessor.resampling.resampler import Influence, Resampler
 from ci_accessor.resampling.scheme import GroupScheme, Scheme
-from ci_accessor.statistics.sums import MEAN, RATIO, Formula, Means, SumStatistic, without_each
+from ci_accessor.statistics.sums import MEAN, RATIO, Formula, Means, SumStatistic
 from ci_accessor.threads import check_in
 
 # A pivot beyond this comes from a resample with no variance at all.

@@ -29,7 +29,7 @@ def _at_most(n: Array, k: Array, i: Array) -> Array:
 
 def _rank_at(n: Array, k: Array, share: Array | float) -> Array:
     """The sample's rank at which `_at_most` reaches `share`."""
-    p, z = k / (n + 1), np.clip(special.ndtri(share), -7.5, 7.5)
+    p, z = k / (n + 1), special.ndtri(share).clip(-7.5, 7.5)
     guess = n * (p + z * np.sqrt(p * (1 - p) / (n + 2)) + (z * z - 1) * (1 - 2 * p) / (3 * (n + 3)))
     return first_true(lambda i: _at_most(n, k, i) >= share - _ROUNDING, guess, 1, n)
 
@@ -76,19 +76,19 @@ class ExactQuantile:
             example[case] = np.arange(count)
         else:
             example = case = np.arange(count)
-        share = np.concatenate([np.broadcast_to(end, len(example)) for end in (low, high)])
-        example, case = np.tile(example, 2), np.concatenate([case, case + len(example)])
-        groups = np.tile(np.arange(count), 2)
+        share = np.concatenate([np.full(len(example), end) for end in (low, high)])
+        example, case = np.concatenate([example, example]), np.concatenate([case, case + len(example)])
+        groups = np.arange(2 * count) % max(count, 1)
         n, k = self.n[example], self.k[example]
         # The answer lies between the same quantile of the k-th smallest and of the next.
-        first, last = _rank_at(n, np.stack([k, k + (self.fraction[example] > 0)]), np.nan_to_num(share))
+        first, last = _rank_at(n, np.array([k, k + (self.fraction[example] > 0)]), np.fmax(share, 0))
         result = self._values(groups, first[case])
         unsettled = (result != self._values(groups, last[case])).nonzero()[0]
-        for reach in (3, 10, _WIDEST_GAP):
+        for reach in (3, 7, 14, _WIDEST_GAP):
             if not len(unsettled):
                 break
             settled = np.empty(len(unsettled), bool)
-            for chunk in split(len(unsettled), 2**16 // (reach + 3) ** 2):
+            for chunk in split(len(unsettled), 2**18 // (reach + 3) ** 2):
                 chosen = unsettled[chunk]
                 cases, which = dense(case[chosen])
                 window = _Window(n[cases], k[cases], first[cases], last[cases], reach)
@@ -98,20 +98,18 @@ class ExactQuantile:
 
     def _search(self, groups: Array, window: _Window, case: Array, share: Array) -> tuple[Array, Array]:
         """The quantile if the pairs outside the window lie above it, and whether that does not matter."""
-        ranks = self._values(groups, window.ranks[case])
-        values = between(ranks[:, window.i], ranks[:, window.j], self.fraction[groups, None])
-        order = values.argsort()
-        reached = window.chances.take(order + (case * order.shape[1])[:, None]).cumsum(axis=1)
-        rows = np.arange(len(groups))
+        ranks, fraction = self._values(groups, window.ranks[case]), self.fraction[groups]
+        order, rows = window.order(ranks, fraction), np.arange(len(groups))
+        reached = window.chances.take(order + (case * order.shape[1])[:, None], mode="wrap").cumsum(axis=1)
+        reached[:, -1] = np.inf
+        needed = share - _ROUNDING - window.below[case]
 
         def value_at(needed: Array) -> Array:
-            position = np.minimum((reached < needed[:, None]).sum(axis=1), order.shape[1] - 1)
-            found: Array = values[rows, order[rows, position]]
-            return found
+            pair = order[rows, (reached >= needed[:, None]).argmax(axis=1)]
+            return between(ranks[rows, window.i[pair]], ranks[rows, window.j[pair]], fraction)
 
-        needed = share - _ROUNDING - window.below[case]
         most, least = value_at(needed), value_at(needed - window.outside[case])
-        return most, (most == least) & (reached[:, -1] >= needed) & (needed > window.outside[case])
+        return most, (most == least) & (window.inside[case] >= needed) & (needed > window.outside[case])
 
     def _atoms(self) -> Iterator[tuple[Array, Array, Array]]:
         """Some groups of one size, every value that their quantile can take, and its chance."""
@@ -157,10 +155,30 @@ class _Window:
         self.ranks = first[:, None] + np.arange(-reach, width + reach)
         i, j = np.arange(reach + width)[:, None], np.arange(reach, 2 * reach + width)
         pairs = (i <= j) & (j - i <= reach + width)
-        self.i, self.j = (np.broadcast_to(index, pairs.shape)[pairs] for index in (i, j))
+        self.i, column = pairs.nonzero()
+        self.j = j[column]
         chances = _apart(n[:, None, None], k[:, None, None], self.ranks[:, i], self.ranks[:, None, j])
         diagonal = np.arange(width)
         chances[:, reach + diagonal, diagonal] = _together(n[:, None], k[:, None], first[:, None], width)
         self.chances = np.ascontiguousarray(chances[:, pairs])
         self.below = _at_most(n, k + 1, first - 1)
-        self.outside = np.maximum(_at_most(n, k, first + width - 1) - self.below - self.chances.sum(axis=1), 0)
+        self.inside = self.chances.sum(axis=1)
+        self.outside = np.maximum(_at_most(n, k, first + width - 1) - self.below - self.inside, 0)
+        self._first = reach
+
+    def order(self, values: Array, fraction: Array) -> Array:
+        """The pairs in ascending order for each group, from its values at `ranks`. Those below `first` come anyhow.
+
+        Each pair's number replaces the last bits of its distance from there: a sort is far quicker than an argsort.
+        """
+        gaps = values / 4 - values[:, self._first, None] / 4
+        gaps = gaps if np.isfinite(gaps).all() else np.nan_to_num(gaps)
+        keys = (gaps * (1 - fraction[:, None])).take(self.i, axis=1, mode="wrap")
+        keys += (gaps * fraction[:, None]).take(self.j, axis=1, mode="wrap")
+        order: Array = keys.view(np.int64)
+        last_bits = 2 ** len(self.i).bit_length() - 1
+        order &= ~last_bits
+        order |= np.arange(len(self.i))
+        order.sort()
+        order &= last_bits
+        return order

@@ -45,8 +45,11 @@ class Shifts:
         rng = draws.stream(Purpose.SHIFTS, largest, first.stratum, piece.start)
         # Neighbours in sorted data are alike, so without the shuffle neighbouring shifts would be too.
         shuffle = rng.permutation(largest)
-        units = np.broadcast_to(shuffle, (len(pools), largest))[shuffle < sizes]
-        units = units.take(np.arange(points) % sizes + (sizes.cumsum(axis=0) - sizes), mode="wrap")
+        units = np.empty((len(pools), points), np.intp)
+        for own, pool in zip(units, pools, strict=True):
+            order = shuffle.compress(shuffle < pool.size)
+            for lap in split(points, pool.size):
+                own[lap] = order[: length(lap)]
         if first.drawn > 8 * largest:
             counts = np.zeros((len(pools), vectors, points), np.int64)
             for own, pool in zip(counts, pools, strict=True):

@@ -15,7 +15,7 @@ def first_true(holds: Callable[[Array], Array], guess: Array, low: Array | float
     """The least whole number from `low` to `high` where `holds` turns true, walking from a close guess."""
     rank: Array = np.minimum(np.maximum(np.ceil(guess), low), high)
     while True:
-        before, here = holds(np.stack([np.maximum(rank - 1, low), rank]))
+        before, here = holds(np.array([np.maximum(rank - 1, low), rank]))
         step = (~here & (rank < high)) * 1.0 - (here & before & (rank > low))
         if not step.any():
             return rank
@@ -38,7 +38,7 @@ def lower_rank(n: Array, q: float, tail: float) -> Array:
 def fractional_lower_rank(n: Array, q: float, tail: float) -> Array:
     """The interpolated rank that misses about `tail` of the time (Nyblom, 1992), and at least 1."""
     rank = lower_rank(n, q, tail)
-    safe, unsafe = miss(np.stack([rank, rank + 1]), n, q)
+    safe, unsafe = miss(np.array([rank, rank + 1]), n, q)
     odds = rank * (1 - q) * (unsafe - tail) / ((n - rank) * q * np.maximum(tail - safe, 0))
     return np.where((rank < 1) | (rank >= n), np.maximum(rank, 1), rank + 1 / (1 + odds))
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
 from ci_accessor.arguments import choice
 from ci_accessor.bounds import Bounds, Level
+from ci_accessor.data.pieces import Piece, RowTerms
 from ci_accessor.data.ranks import Ties, pick
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array, stretches
@@ -18,9 +20,9 @@ from ci_accessor.statistics.sums import (
     Means,
     SumStatistic,
     Terms,
+    centre_and_scale,
     standardized,
     variance,
-    without_each,
 )
 
 # Past this size, the pairwise term of Spearman's jackknife is replaced by its mean: it is n times
@@ -35,8 +37,10 @@ def correlation(kind: str = "pearson") -> Statistic:
 
 def _coefficient(covariance: Array, x_variance: Array, y_variance: Array) -> Array:
     product = x_variance * y_variance
-    r = np.where(product > 0, covariance / np.sqrt(product), np.nan)
-    return np.where(np.abs(r) > 1 - 1e-14, np.sign(r), r)
+    r: Array = covariance / np.sqrt(product)
+    if (np.abs(r) <= 1 - 1e-14).all():
+        return r
+    return np.where(product > 0, np.where(np.abs(r) > 1 - 1e-14, np.sign(r), r), np.nan)
 
 
 class Correlation(Statistic):
@@ -50,8 +54,8 @@ class Correlation(Statistic):
     bootstrap_default = "percentile-expanded"
 
     @abstractmethod
-    def jackknife(self, sample: Sample) -> tuple[Array, Array, Sample]:
-        """The estimate, and its value without each row of the sample that is returned."""
+    def jackknife(self, sample: Sample) -> tuple[Array, Callable[[Piece], Array], Sample]:
+        """The estimate, and its value without each row in a piece of the sample that is returned."""
 
     def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
         n = sample.n
@@ -60,9 +64,7 @@ class Correlation(Statistic):
             r = self.estimate(sample)
         else:
             r, left_out, sample = self.jackknife(sample)
-            z = np.arctanh(left_out)
-            z -= sample.groups.spread(sample.average(z))
-            error = np.sqrt((n - 1) * sample.average(z * z))
+            error = np.sqrt((n - 1) * _variance_of_z(sample, left_out, np.arctanh(r)))
             names = np.isfinite(error) | (np.abs(r) == 1) | np.isnan(r)
             margin = np.where(np.isfinite(error), level.t(n - 1) * error, margin)
         bounds = Bounds.around(np.arctanh(r), margin, "fisher").mapped(np.tanh)
@@ -72,6 +74,19 @@ class Correlation(Statistic):
         return bounds.withhold(n < 4, "needs at least 4 rows")
 
 
+def _variance_of_z(sample: Sample, left_out: Callable[[Piece], Array], z: Array) -> Array:
+    def changes(piece: Piece) -> list[Array]:
+        change = np.arctanh(left_out(piece)) - piece.spread(z)
+        return [change, change * change]
+
+    first, second = sample.averages(changes)
+    return np.asarray(np.maximum(second - first * first, 0))
+
+
+def _products(x: Array, y: Array) -> list[Array]:
+    return [x, y, x * x, y * y, x * y]
+
+
 def _pearson(m: Means, n: Array) -> Array:
     return _coefficient(m[4] - m[0] * m[1], variance(m[0], m[2]), variance(m[1], m[3]))
 
@@ -79,13 +94,26 @@ def _pearson(m: Means, n: Array) -> Array:
 class Pearson(Correlation, SumStatistic):
     def terms(self, sample: Sample) -> Terms:
         x, y = (standardized(sample[role], sample.groups)[0] for role in ("value", "other"))
-        return Terms.unitless([x, y, x * x, y * y, x * y], Formula(_pearson), len(sample))
+        return Terms.unitless(_products(x, y), Formula(_pearson), len(sample))
 
-    def jackknife(self, sample: Sample) -> tuple[Array, Array, Sample]:
-        terms, groups, n = self.terms(sample).rows, sample.groups, sample.n
-        share = groups.spread(1 / (n - 1))
-        rest = [without_each(term, groups, sample.columns.get("counts")) * share for term in terms]
-        return _pearson([sample.average(term) for term in terms], n), _pearson(rest, n), sample
+    def estimate(self, sample: Sample) -> Array:
+        return _pearson(sample.averages(_in_pieces(sample)), sample.n)
+
+    def jackknife(self, sample: Sample) -> tuple[Array, Callable[[Piece], Array], Sample]:
+        terms, n = _in_pieces(sample), sample.n
+        rest, share = sample.pieces.without_each(terms), 1 / (n - 1)
+
+        def left_out(piece: Piece) -> Array:
+            return _pearson([total * piece.spread(share) for total in rest(piece)], n)
+
+        return _pearson(sample.averages(terms), n), left_out, sample
+
+
+def _in_pieces(sample: Sample) -> RowTerms:
+    columns = [(sample[role], *centre_and_scale(sample[role], sample.groups)) for role in ("value", "other")]
+    return lambda piece: _products(
+        *((piece[values] - piece.spread(centre)) / piece.spread(scale) for values, centre, scale in columns)
+    )
 
 
 class _RankPairs:
@@ -125,7 +153,7 @@ class Spearman(Correlation, RankStatistic):
         pairs = _RankPairs(values, *partner)
         return lambda counts: _coefficient(*pairs.sums(counts)[2])
 
-    def jackknife(self, sample: Sample) -> tuple[Array, Array, Sample]:
+    def jackknife(self, sample: Sample) -> tuple[Array, Callable[[Piece], Array], Sample]:
         """Leaving out row i takes sign(x_j - x_i) from the balance of each row j; expand the products."""
         sample = sample.sorted()
         estimate, left_out = np.empty(len(sample)), np.empty(len(sample["value"]))
@@ -144,7 +172,7 @@ class Spearman(Correlation, RankStatistic):
                 bb - b * b + 2 * pairs.y_balance(counts * b) + y_untied,
             )
             stretches(left_out, x.shape[1])[sample.groups.starts[members]] = rest
-        return estimate, left_out, sample
+        return estimate, lambda piece: piece[left_out], sample
 
 
 def _concordance(a: Array, b: Array, counts: Array) -> Array:

@@ -75,7 +75,7 @@ class Function(Statistic):
         return result.reshape(shape)
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:
-        largest, smallest = sample.groups.max(sample["value"]), -sample.groups.max(-sample["value"])
+        largest, smallest = sample.groups.max(sample["value"]), sample.groups.min(sample["value"])
         extreme = (bounds.estimate == largest) | (bounds.estimate == smallest) | (bounds.estimate == largest - smallest)
         stuck = (bounds.lower == bounds.estimate) != (bounds.upper == bounds.estimate)
         bounds.remark(extreme & stuck, "no resample passes the sample's extremes, so one bound cannot be trusted")

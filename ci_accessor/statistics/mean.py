@@ -22,13 +22,14 @@ from ci_accessor.statistics.survey import SURVEY_DESIGNS, SURVEY_METHODS, Survey
 
 # Smaller groups have too few distinct resamples for a pivot's tails.
 FEWEST_TO_STUDENTIZE = 5
+TOO_SKEWED = 'too skewed for t: use bootstrap("mean")'
 
 
 def _not_binary(columns: Mapping[str, Any], where: object) -> Any:
     return (columns["value"] != 0) & (columns["value"] != 1)
 
 
-_SPREAD = Needs(("value",))
+SPREAD = Needs(("value",))
 _SPREAD_AND_OUTCOMES = Needs(("value",), flags={"not 0/1": _not_binary})
 
 
@@ -92,20 +93,20 @@ class Mean(SumStatistic):
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:
         # With k equal values apart from all the others, the squared skew is about n / k.
-        skew, n = Moments.of(sample, _SPREAD).shape, sample.n
+        skew, n = Moments.of(sample, SPREAD).shape, sample.n
         if np.count_nonzero(dominated := n < 4 * skew * skew):
             bounds.remark(dominated & is_skewed(skew, n), "a few rows dominate the mean: it may cover too rarely")
 
     def needs(self, roles: Collection[str], method: str) -> Needs | None:
         if method not in ("auto", "t", "z", "wilson") or not SURVEY_ROLES.isdisjoint(roles):
             return None
-        return _SPREAD_AND_OUTCOMES if method == "auto" else _SPREAD
+        return _SPREAD_AND_OUTCOMES if method == "auto" else SPREAD
 
     def from_moments(self, moments: Moments, level: Level, method: str) -> Bounds:
         if self.sigma is not None:
             return Bounds.around(moments.mean["value"], level.z * self.sigma / np.sqrt(moments.n), "z")
         bounds = mean_estimate(moments).student(level, "t")
-        return bounds.remark(too_skewed(moments.shape, moments.n), 'too skewed for t: use bootstrap("mean")')
+        return bounds.remark(too_skewed(moments.shape, moments.n), TOO_SKEWED)
 
     def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
         if self.sigma is not None:
@@ -140,6 +141,6 @@ class GeometricMean(SumStatistic):
         logs = np.log(sample["value"])
         if sample.surveyed or method in SURVEY_METHODS:
             return Survey(sample).interval(logs, None, level, method).mapped(np.exp)
-        moments = Moments.of(sample.with_columns(value=logs), _SPREAD)
+        moments = Moments.of(sample.with_columns(value=logs), SPREAD)
         bounds = mean_estimate(moments).student(level, "t").mapped(np.exp)
         return bounds.remark(too_skewed(moments.shape, moments.n), "the logs are too skewed for t: use bootstrap()")

@@ -69,12 +69,16 @@ class SumStatistic(Statistic):
         return terms.restore(terms.formula.finish([sample.average(term) for term in terms.rows], sample.n))
 
 
-def standardized(values: Array, groups: Segments) -> tuple[Array, Array, Array]:
-    """Deviations of about unit size, with each group's centre and scale."""
+def centre_and_scale(values: Array, groups: Segments) -> tuple[Array, Array]:
     centre = groups.middle(values)
     centre[np.isinf(centre)] = 0
+    return centre, groups.magnitude(values, centre)
+
+
+def standardized(values: Array, groups: Segments) -> tuple[Array, Array, Array]:
+    """Deviations of about unit size, with each group's centre and scale."""
+    centre, scale = centre_and_scale(values, groups)
     deviations = values - groups.spread(centre)
-    scale = groups.magnitude(deviations)
     deviations /= groups.spread(scale)
     return deviations, centre, scale
 
@@ -82,7 +86,8 @@ def standardized(values: Array, groups: Segments) -> tuple[Array, Array, Array]:
 def variance(first: Array, second: Array) -> Array:
     """From the first two raw moments; exactly zero for equal values."""
     central: Array = second - first * first
-    return np.where(central > NOISE * second, central, 0)
+    central[~(central > NOISE * second)] = 0
+    return central
 
 
 def third_central(m: Means) -> Array:
@@ -93,18 +98,6 @@ def third_central(m: Means) -> Array:
 def fourth_central(m: Means) -> Array:
     moment: Array = m[3] - m[0] * (4 * m[2] - m[0] * (6 * m[1] - 3 * m[0] * m[0]))
     return moment
-
-
-def without_each(term: Array, groups: Segments, repeats: Array | None) -> Array:
-    """For each row, the group's total of `term` with that row left out."""
-
-    def total(values: Array) -> Array:
-        return groups.spread(groups.sum(values if repeats is None else values * repeats))
-
-    rest: Array = total(term) - term
-    size = np.abs(term)
-    dominant = size > 0.999 * total(size)  # Subtracting such a row would leave only rounding noise.
-    return np.where(dominant, total(np.where(dominant, 0, term)), rest) if dominant.any() else rest
 
 
 def _positive(variances: Array) -> Array:
@@ -138,7 +131,8 @@ def ratio_terms(top: Array, bottom: Array, groups: Segments) -> Terms:
     overall, typical = groups.sum(top) / groups.sum(bottom), groups.middle(top) / groups.middle(bottom)
     centre = np.where(np.abs(typical) < np.abs(overall), typical, overall)
     centre[~np.isfinite(centre)] = 0
-    residuals = top - groups.spread(centre) * bottom
+    residuals = groups.spread(-centre) * bottom
+    residuals += top
     top_scale, bottom_scale = groups.magnitude(residuals), groups.magnitude(bottom)
-    rows = [residuals / groups.spread(top_scale), bottom / groups.spread(bottom_scale)]
-    return Terms(rows, RATIO, centre, top_scale / bottom_scale)
+    residuals /= groups.spread(top_scale)
+    return Terms([residuals, bottom / groups.spread(bottom_scale)], RATIO, centre, top_scale / bottom_scale)

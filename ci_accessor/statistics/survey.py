@@ -7,11 +7,12 @@ from collections.abc import Collection
 import numpy as np
 
 from ci_accessor.bounds import Bounds, Level
+from ci_accessor.data.pieces import Piece, Pieces, RowTerms, without_each
 from ci_accessor.data.sample import SURVEY_ROLES, Sample
 from ci_accessor.data.segments import Array
 from ci_accessor.data.units import Units
 from ci_accessor.statistics.normal import Estimate, too_skewed
-from ci_accessor.statistics.sums import mean_terms, ratio_terms, without_each
+from ci_accessor.statistics.sums import Terms, mean_terms, ratio_terms
 
 SURVEY_METHODS = ("jackknife", "linearized")
 SURVEY_DESIGNS = SURVEY_ROLES | {"counts"}
@@ -64,12 +65,11 @@ class Survey:
                 self.sample = sample.with_columns(weights=(population / units.per_stratum)[units.stratum_of_row])
 
     def _population(self) -> Array:
-        given, stratum, drawn = self.sample["population"], self.units.stratum_of_row, self.units.per_stratum
-        population = np.empty(len(drawn))
-        population[stratum] = given
-        if (varies := population[stratum] != given).any():
+        given, drawn = self.sample["population"], self.units.per_stratum
+        population, most = self.units.least_and_most(given)
+        if (varies := population != most).any():
             raise ValueError(
-                f"`population` holds both {given[varies][0]:g} and {population[stratum[varies][0]]:g} in one "
+                f"`population` holds both {population[varies][0]:g} and {most[varies][0]:g} in one "
                 "group or stratum. Give each one size, and name the strata with strata=."
             )
         if (short := population < drawn).any():
@@ -81,69 +81,67 @@ class Survey:
 
     def ratio(self, top: Array, bottom: Array | None, method: str) -> Estimate:
         """The weighted total of `top` over that of `bottom`; without a `bottom`, the mean."""
-        return self._estimate(*self._unit_totals(top, bottom), method)
-
-    def _estimate(self, value: Array, scale: Array, residuals: Array, sizes: Array, method: str) -> Estimate:
-        units = self.units
-        deviate = self._jackknife if method == "jackknife" else self._linearized
-        n = units.per_stratum
-        variances = np.where(
-            n > 1,
-            units.stratum_sums(deviate(residuals, sizes) ** 2),
-            # A stratum of one unit is measured against the whole group.
-            (units.stratum_sums(residuals) / units.groups.spread(units.group_sums(sizes))) ** 2,
-        )
-        error = scale * np.sqrt(units.groups.sum(self.unsampled * variances))
-        return Estimate(value, error, units.degrees_of_freedom)
-
-    def _unit_totals(self, top: Array, bottom: Array | None) -> tuple[Array, Array, Array, Array]:
-        """The ratio, and each unit's residual (in units of the scale) and share of the denominator."""
-        sample, groups = self.sample, self.sample.groups
-        terms = mean_terms(top, groups) if bottom is None else ratio_terms(top, bottom, groups)
-        rows = [terms.rows[0], np.ones(len(top)) if bottom is None else terms.rows[1]]
-        tops, sizes = (self.units.totals(row if sample.weights is None else row * sample.weights) for row in rows)
-        standard = self.units.group_sums(tops) / self.units.group_sums(sizes)
-        return (
-            terms.restore(standard),
-            terms.scale,
-            tops - self.units.by_group.spread(standard) * sizes,
-            sizes,
-        )
-
-    def _linearized(self, residuals: Array, sizes: Array) -> Array:
-        units, n = self.units, self.units.per_stratum
-        centred = residuals - units.strata.spread(units.stratum_sums(residuals) / n)
-        factor = np.sqrt(n / (n - 1)) / units.groups.spread(units.group_sums(sizes))
-        deviations: Array = centred * units.strata.spread(factor)
-        return deviations
-
-    def _jackknife(self, residuals: Array, sizes: Array) -> Array:
-        """Delete each unit, and let the rest of its stratum make up for it."""
-        units, n = self.units, self.units.per_stratum
-        stretch = units.strata.spread(n / (n - 1))
-
-        def replicate_total(values: Array) -> Array:
-            total = without_each(values, units.strata, units.repeats)
-            total *= stretch
-            total += units.strata.spread(without_each(units.stratum_sums(values), units.groups, None))
-            return total
-
-        deviations: Array = replicate_total(residuals) / replicate_total(sizes) / np.sqrt(stretch)
-        return deviations
+        return self._estimate_and_skew(top, bottom, method)[0]
 
     def interval(self, top: Array, bottom: Array | None, level: Level, method: str) -> Bounds:
-        method = survey_method(method, self.units.sample.columns)
-        value, scale, residuals, sizes = self._unit_totals(top, bottom)
-        return self._remark(self._estimate(value, scale, residuals, sizes, method).student(level, method), residuals)
-
-    def _remark(self, bounds: Bounds, residuals: Array) -> Bounds:
-        units = self.units
-        residuals -= units.strata.spread(units.stratum_sums(residuals) / units.per_stratum)
-        squares = residuals * residuals
-        skew = np.sqrt(units.count) * units.group_sums(squares * residuals) / units.group_sums(squares) ** 1.5
+        units, method = self.units, survey_method(method, self.units.sample.columns)
+        estimate, skew = self._estimate_and_skew(top, bottom, method)
+        bounds = estimate.student(level, method)
         bounds.remark(too_skewed(skew, units.count), "too skewed for its size: use bootstrap()")
         bounds.remark(units.groups.sum(self.unsampled) == 0, "the whole population was measured")
         return remark_on_design(bounds, units)
+
+    def _estimate_and_skew(self, top: Array, bottom: Array | None, method: str) -> tuple[Estimate, Array]:
+        units, n, pieces = self.units, self.units.per_stratum, Pieces(self.units.strata, self.units.repeats)
+        terms, tops, sizes = self._unit_totals(top, bottom)
+        stratum_sizes = units.stratum_sums(sizes)
+        size = units.groups.sum(stratum_sizes)
+        standard = units.group_sums(tops) / size
+        standards, sizes_of_group = (values.repeat(units.groups.sizes) for values in (standard, size))
+
+        def residuals(piece: Piece) -> list[Array]:
+            return [piece[tops] - piece.spread(standards) * piece[sizes]]
+
+        def centred_powers(piece: Piece) -> list[Array]:
+            centred = residuals(piece)[0] - piece.spread(stratum_residuals / n)
+            squares = centred * centred
+            return [squares, squares * centred]
+
+        (stratum_residuals,) = pieces.sums(residuals)
+        second, third = pieces.sums(centred_powers)
+        if method == "jackknife":
+            variances = self._jackknife(
+                pieces, lambda piece: [*residuals(piece), piece[sizes]], [stratum_residuals, stratum_sizes]
+            )
+        else:
+            variances = second * n / (n - 1) / sizes_of_group**2
+        # A stratum of one unit is measured against the whole group.
+        variances = np.where(n > 1, variances, (stratum_residuals / sizes_of_group) ** 2)
+        error = terms.scale * np.sqrt(units.groups.sum(self.unsampled * variances))
+        skew = np.sqrt(units.count) * units.groups.sum(third) / units.groups.sum(second) ** 1.5
+        return Estimate(terms.restore(standard), error, units.degrees_of_freedom), skew
+
+    def _unit_totals(self, top: Array, bottom: Array | None) -> tuple[Terms, Array, Array]:
+        """Each unit's share of the numerator, in the units of the terms, and of the denominator."""
+        sample, groups = self.sample, self.sample.groups
+        terms = mean_terms(top, groups) if bottom is None else ratio_terms(top, bottom, groups)
+        if sample.weights is not None:
+            for row in terms.rows:
+                row *= sample.weights
+        tops, sizes = terms.rows[0], sample.weights if bottom is None else terms.rows[1]
+        return terms, self.units.totals(tops), self.units.sizes() if sizes is None else self.units.totals(sizes)
+
+    def _jackknife(self, pieces: Pieces, terms: RowTerms, totals: list[Array]) -> Array:
+        """Each stratum's variance, from residuals and sizes: delete each unit, and let the rest make up for it."""
+        n, rest = self.units.per_stratum, pieces.without_each(terms)
+        others = [without_each(total, self.units.groups, None) * (n - 1) / n for total in totals]
+
+        def squares(piece: Piece) -> list[Array]:
+            residual, size = (own + piece.spread(other) for own, other in zip(rest(piece), others, strict=True))
+            return [np.square(residual / size)]
+
+        variances: Array = pieces.sums(squares)[0] * (n - 1) / n
+        return variances
 
     def effective_size(
         self, top: Array, bottom: Array | None, *, binomial: bool, method: str = "jackknife"
@@ -159,10 +157,9 @@ class Survey:
             everyone = ~sample.groups.any(top != (1 if bottom is None else bottom))
             estimate.value = np.where(everyone, 1, estimate.value)
         value = np.where(sample.groups.any(top != 0), estimate.value, 0)
-        exposure = np.ones(len(top)) if bottom is None else bottom
-        cap = sample.n * sample.average(exposure)
-        if sample.weights is not None:
-            cap *= sample.average(exposure) / sample.average(exposure * sample.weights)
+        cap = sample.effective_size.copy() if bottom is None else sample.n * sample.average(bottom)
+        if bottom is not None and sample.weights is not None:
+            cap *= sample.average(bottom) / sample.average(bottom * sample.weights)
         varies = estimate.error > 1e-12 * value
         if "strata" in sample or "population" in sample:
             unstratified = sample.without("strata", "population")

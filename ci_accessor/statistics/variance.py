@@ -10,6 +10,7 @@ from scipy import special
 
 from ci_accessor.bounds import Bounds, Level, piecewise
 from ci_accessor.data.moments import Moments, Needs
+from ci_accessor.data.pieces import Piece
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array, dense
 from ci_accessor.statistics.base import LOG, Unit, register
@@ -19,12 +20,12 @@ from ci_accessor.statistics.sums import (
     Means,
     SumStatistic,
     Terms,
+    centre_and_scale,
     fourth_central,
     standardized,
     third_central,
     variance,
 )
-from ci_accessor.statistics.trimmed import trimmed_means
 
 FEWEST_FOR_KURTOSIS = 5
 
@@ -77,7 +78,7 @@ class Std(SumStatistic):
             return bounds.remark(assumed, f"under {FEWEST_FOR_KURTOSIS} rows: assumes normal data")
 
         small = sample.n < FEWEST_FOR_KURTOSIS if method == "auto" else np.full(len(sample), method != "bonett")
-        bounds = piecewise(sample, [(small, chi_square)], lambda s: remark_on_tails(_bonett(s, level), s))
+        bounds = piecewise(sample, [(small, chi_square)], lambda s: _bonett(s, level))
         return bounds.mapped(lambda std: std**self.power)
 
     def refine(self, bounds: Bounds, sample: Sample, level: Level) -> None:
@@ -86,7 +87,7 @@ class Std(SumStatistic):
         bounds.lower, bounds.upper = np.fmin(bounds.lower, bonett.lower), np.fmax(bounds.upper, bonett.upper)
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:
-        remark_on_tails(bounds, sample)
+        _remark_on_tails(bounds, sample.n, *skew_and_kurtosis(sample))
 
 
 @register("var")
@@ -95,17 +96,29 @@ class Var(Std):
     unit = Unit.REFUSED
 
 
-def skew_and_kurtosis(sample: Sample) -> tuple[Array, Array]:
-    deviations = standardized(sample["value"], sample.groups)[0]
-    squares = deviations * deviations
-    m = [sample.average(power) for power in (deviations, squares, squares * deviations, squares * squares)]
+def _powers(sample: Sample, centre: Array, offset: Array, scale: Array) -> list[Array]:
+    """The means of the first four powers of `(value - centre) / scale - offset`."""
+
+    def powers(piece: Piece) -> list[Array]:
+        deviations = (piece[sample["value"]] - piece.spread(centre)) / piece.spread(scale) - piece.spread(offset)
+        squares = deviations * deviations
+        return [deviations, squares, squares * deviations, squares * squares]
+
+    return sample.averages(powers)
+
+
+def _shape(m: Means) -> tuple[Array, Array]:
     second = variance(m[0], m[1])
     return third_central(m) / second**1.5, fourth_central(m) / second**2
 
 
-def remark_on_tails(bounds: Bounds, sample: Sample) -> Bounds:
+def skew_and_kurtosis(sample: Sample) -> tuple[Array, Array]:
+    centre, scale = centre_and_scale(sample["value"], sample.groups)
+    return _shape(_powers(sample, centre, np.zeros(len(sample)), scale))
+
+
+def _remark_on_tails(bounds: Bounds, n: Array, skew: Array, kurtosis: Array) -> Bounds:
     """With long tails, a spread rests on rows that a sample of this size often lacks."""
-    n, (skew, kurtosis) = sample.n, skew_and_kurtosis(sample)
     long_tailed = (is_skewed(skew, n) & (np.abs(skew) > 1.3)) | (kurtosis > 7.5)
     doubtful = long_tailed & (n < 40 * (kurtosis - 1)) & bounds.unremarked()
     return bounds.remark(doubtful, 'long tails for its size: it may cover too rarely; "iqr" is more robust')
@@ -120,17 +133,25 @@ def _chi_square(sample: Sample, level: Level) -> Bounds:
     return Bounds.of(estimate, lower, upper, "chi-square")
 
 
+def _about_trimmed_mean(sample: Sample) -> tuple[list[Array], Array]:
+    """The means of the first four powers of the deviations from Bonett's trimmed mean, and their scale."""
+    n, values = sample.n, sample["value"]
+    cut = np.minimum(np.floor(n / (2 * np.sqrt(np.maximum(n - 4, 1)))), (n - 1) // 2)
+    low, high = sample.at_ranks(cut + 1, n - cut)
+    scale = sample.groups.magnitude(values, low)
+
+    def winsorized(piece: Piece) -> list[Array]:
+        least = piece.spread(low)
+        return [(piece[values].clip(least, piece.spread(high)) - least) / piece.spread(scale)]
+
+    (total,) = sample.pieces.sums(winsorized)
+    return _powers(sample, low, (total - cut * ((high - low) / scale)) / (n - 2 * cut), scale), scale
+
+
 def _bonett(sample: Sample, level: Level) -> Bounds:
-    sample, n, z = sample.sorted(), sample.n, level.z
-    deviations, _, scale = standardized(sample["value"], sample.groups)
-    cut = np.floor(n * np.minimum(1 / (2 * np.sqrt(np.maximum(n - 4, 1))), 0.5))
-    centre = np.empty(len(sample))
-    counts = sample.columns.get("counts", np.ones(len(deviations), np.int8))
-    for members, (values, times) in sample.matrices(deviations, counts):
-        centre[members] = trimmed_means(values, times, np.minimum(cut, (n - 1) // 2)[members])
-    second = variance(sample.average(deviations), sample.average(deviations * deviations))
-    fourth = sample.average(np.square(np.square(deviations - sample.groups.spread(centre))))
-    kurtosis = np.where(second == 0, 1, fourth / second**2)
+    n, z, (m, scale) = sample.n, level.z, _about_trimmed_mean(sample)
+    second = variance(m[0], m[1])
+    kurtosis = np.where(second == 0, 1, m[3] / second**2)
     std, adjustment = scale * np.sqrt(second * n / (n - 1)), n / (n - z)
     margin = z * adjustment * np.sqrt(_spread_of_log(kurtosis, n) / (n - 1))
     lower, upper = (std * np.sqrt(adjustment * np.exp(side * margin)) for side in (-1, 1))
@@ -138,4 +159,5 @@ def _bonett(sample: Sample, level: Level) -> Bounds:
     hopeless = ((n <= z) | np.isinf(np.exp(margin))) & np.isfinite(std)
     bounds.lower[hopeless], bounds.upper[hopeless] = 0, inf
     bounds.remark(hopeless, "too few rows for this confidence")
-    return bounds.withhold(n < FEWEST_FOR_KURTOSIS, f"method='bonett' needs {FEWEST_FOR_KURTOSIS} rows")
+    bounds.withhold(n < FEWEST_FOR_KURTOSIS, f"method='bonett' needs {FEWEST_FOR_KURTOSIS} rows")
+    return _remark_on_tails(bounds, n, *_shape(m))
