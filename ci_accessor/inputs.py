@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 @dataclass
 class Inputs:
-    """One value column with its companions, as NumPy arrays by role."""
+    """One value column with its companions, as NumPy arrays by role. Numbers become floats when they are served."""
 
     job: Job
     columns: dict[str, Array]
@@ -61,7 +61,7 @@ class Inputs:
     def _checked(self, given: Mapping[str, Array]) -> tuple[dict[str, Array], Array | None]:
         """These rows as a sample holds them, and which are usable."""
         job = self.job
-        columns = {role: own if role in self.labels else own.astype(float, copy=False) for role, own in given.items()}
+        columns = {role: own if job.holds_labels(role) else np.asarray(own, float) for role, own in given.items()}
         for role, constant in job.constants.items():
             columns[role] = np.full(len(columns["value"]), constant)
         for rule in job.rules:

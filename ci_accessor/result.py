@@ -89,7 +89,7 @@ class OneRowEach(Collector):
                 field[place] = rows.fields[name]
 
     def rows(self) -> Rows:
-        return Rows(np.arange(self._groups), {}, self._fields)
+        return Rows(np.arange(self._groups, dtype=np.int32), {}, self._fields)
 
 
 def _holder(dtype: pa.DataType) -> type:

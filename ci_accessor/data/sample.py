@@ -145,10 +145,11 @@ class Sample:
         return longer.without("counts") if which.all() else longer
 
     def matrices(self, *columns: Array) -> Iterator[tuple[Array, list[Array]]]:
-        """For each size, its groups and each column as a matrix with a group in each row."""
+        """For each size, its groups and each column as a matrix with a group in each row. Not to be written to."""
         for size, members in self.groups.by_size():
             starts = self.groups.starts[members]
-            yield members, [stretches(values, size)[starts] for values in columns]
+            rows = slice(starts[0], starts[0] + 1) if len(starts) == 1 else starts  # One group may be long.
+            yield members, [stretches(values, size)[rows] for values in columns]
 
     def sorted(self) -> Sample:
         """With each group in one order, whatever the order its rows came in."""

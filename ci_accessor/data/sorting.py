@@ -10,9 +10,10 @@ from math import sqrt
 
 import numpy as np
 
-from ci_accessor.data.segments import Array
+from ci_accessor.data.segments import Array, median_of_three
 
 NETWORK = 256
+_LARGE = 1e308
 _BUCKETS = 2**16
 _BUCKETED_SIZES = range(8192, 2**20)
 
@@ -44,11 +45,15 @@ def _bucket_sort(values: Array) -> None:
     return None
 
 
+def reach(n: float, q: float, errors: float = 9) -> float:
+    """How many ranks from a quantile its interval or a resample can lie. Nine errors leave a chance under 1e-17."""
+    return errors * sqrt(n * q * (1 - q)) + 80
+
+
 def sort_near(matrix: Array, q: float) -> None:
     """Sort just the ranks that an interval for the quantile `q`, or a resample of it, can reach, and the ends."""
     size = matrix.shape[1]
-    reach = 9 * sqrt(size * q * (1 - q)) + 80  # Ranks beyond it have a chance under 1e-17.
-    first, last = max(int(size * q - reach), 0), min(int(size * q + reach), size - 1)
+    first, last = max(int(size * q - reach(size, q)), 0), min(int(size * q + reach(size, q)), size - 1)
     if 4 * (last - first) > size:
         return sort_rows(matrix)
     matrix.partition(last)
@@ -59,9 +64,25 @@ def sort_near(matrix: Array, q: float) -> None:
 
 
 def order_rows(matrix: Array, tie_breakers: list[Array]) -> Array:
-    """The order of each row; among ties, by the other matrices in turn."""
-    order = matrix.argsort()
-    ordered = matrix.take(order + np.arange(0, matrix.size, matrix.shape[1])[:, None], mode="wrap")
-    if (ordered[:, 1:] == ordered[:, :-1]).any():
-        order = np.lexsort([*reversed(tie_breakers), matrix])
+    """The order of each row; among ties, by the other matrices in turn.
+
+    Each value's position replaces its last bits, since a sort is several times quicker than an argsort.
+    """
+    size = matrix.shape[1]
+    last_bits = 2 ** size.bit_length() - 1
+    # Values far from zero differ only in their last bits, until a typical one is taken off.
+    typical = median_of_three(matrix[:, :1], matrix[:, size // 2, None], matrix[:, -1:]).clip(-_LARGE, _LARGE)
+    keys = (matrix - typical + 0.0).clip(-_LARGE, _LARGE)  # Adding zero joins -0.0 with 0.0.
+    order: Array = keys.view(np.int64)
+    order &= ~last_bits
+    order |= np.arange(size)
+    sort_rows(keys)
+    follows = np.zeros(matrix.size + 1, bool)  # Whether a key equals the one before, but for the position.
+    np.less_equal((order[:, 1:] ^ order[:, :-1]).view(np.uint64), last_bits, out=follows[:-1].reshape(-1, size)[:, 1:])
+    order &= last_bits
+    if len(unsure := (follows[:-1] | follows[1:]).nonzero()[0]):
+        found = order.take(unsure)
+        cells = found + unsure // size * size
+        columns = (each.take(cells) for each in (*reversed(tie_breakers), matrix))
+        order.put(unsure, found[np.lexsort([*columns, (~follows[unsure]).cumsum()])])
     return order

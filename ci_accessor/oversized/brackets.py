@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, floor, inf, sqrt
+from math import ceil, floor, inf
 
 import numpy as np
 
@@ -16,14 +16,10 @@ from ci_accessor.analyses.base import Rows
 from ci_accessor.analyses.estimates import Estimates
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array
+from ci_accessor.data.sorting import reach
 from ci_accessor.oversized.base import Splitter, one_run
 
 _PILOT_ERRORS = 6  # The bracket's rows all meet on one worker, so it is as narrow as a 1e-9 risk allows.
-
-
-def _reach(n: float, q: float, errors: float = 9) -> float:
-    """How many ranks from the quantile an interval or a resample can lie, in standard errors and a margin."""
-    return errors * sqrt(n * q * (1 - q)) + 64
 
 
 @dataclass(frozen=True)
@@ -36,7 +32,7 @@ class Bracket(Splitter):
     def of(cls, q: float, pilot: Array, rate: float) -> Bracket:
         """From the values of a pilot that took each row with the chance `rate`."""
         ordered, size = np.sort(pilot), len(pilot)
-        margin = _reach(size, q, _PILOT_ERRORS) + rate * _reach(size / rate, q)
+        margin = reach(size, q, _PILOT_ERRORS) + rate * reach(size / rate, q)
         first, last = floor(q * size - margin), ceil(q * size + margin)
         return cls(q, ordered[first] if first >= 0 else -inf, ordered[last] if last < size else inf)
 
@@ -54,7 +50,7 @@ class Bracket(Splitter):
         values.sort()
         n = counts.sum()
         for outside, share in ((values < self.low, self.q), (values > self.high, 1 - self.q)):
-            if counts[outside].sum() > max(share * n - _reach(n, self.q), 0):
+            if counts[outside].sum() > max(share * n - reach(n, self.q), 0):
                 raise RuntimeError("The rows changed between two readings. Persist the frame, or write it out, first.")
         merged = Sample({"value": values, "counts": counts}, one_run(len(values)), parts[0].kind, is_sorted=True)
         return estimates.rows(merged, shared_by)

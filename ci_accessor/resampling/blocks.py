@@ -56,10 +56,10 @@ class Blocks:
         return size
 
 
-def block_sums(terms: Array, length: int) -> Array:
-    """The sum of each row of `terms` over the circular block that starts at each position."""
-    running = np.concatenate([np.zeros((len(terms), 1)), terms, terms[:, : length - 1]], axis=1).cumsum(axis=1)
-    sums: Array = running[:, length:] - running[:, :-length]
+def block_sums(term: Array, length: int) -> Array:
+    """The sum of a term over the circular block that starts at each position."""
+    running = np.concatenate([[0], term, term[: length - 1]]).cumsum()
+    sums: Array = running[length:] - running[:-length]
     return sums
 
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from ci_accessor.data.lazy import lazy
-from ci_accessor.data.pieces import without_each
+from ci_accessor.data.pieces import Pieces, without_each
 from ci_accessor.data.segments import Array, dense, length, runs
 from ci_accessor.resampling.blocks import block_sums
 from ci_accessor.resampling.draws import Pool
-from ci_accessor.resampling.products import likeness, repeated_sums, resampled_means
+from ci_accessor.resampling.products import Summands, likeness, repeated_sums, resampled_means
 from ci_accessor.resampling.resampler import Influence, Resampler
 from ci_accessor.resampling.scheme import GroupScheme, Scheme
 from ci_accessor.statistics.sums import MEAN, RATIO, Formula, Means, SumStatistic
@@ -23,7 +23,7 @@ _NO_VARIANCE_PIVOT = 1e100
 
 
 class SumResampler(Resampler):
-    """Works on a matrix of terms by (term, unit), whose means over a resample are the formula's input."""
+    """Works on terms with a value for each unit, whose means over a resample are the formula's input."""
 
     def __init__(self, statistic: SumStatistic, scheme: Scheme) -> None:
         super().__init__(scheme)
@@ -52,23 +52,12 @@ class SumResampler(Resampler):
         tiles = super().tiles()
         return tiles if self.finite.all() else [kept for tile in tiles if len(kept := tile[self.finite[tile]])]
 
-    @lazy
-    def _plain(self) -> Array:
-        return self._stacked([])
-
-    @lazy
-    def _extended(self) -> Array:
-        assert self.formula.extend is not None
-        return self._stacked(self.formula.extend(self.rows))
-
-    def _stacked(self, further: list[Array]) -> Array:
-        """The rows become views of the matrix, so that long ones are held once."""
-        matrix = np.array([*self.rows, *further])
-        self.rows = list(matrix[: len(self.rows)])
-        return matrix
+    @property
+    def _extended(self) -> Summands:
+        return Summands(self.rows, self.formula.extend)
 
     def replicates(self, groups: Array, piece: slice) -> Array:
-        standard = self.formula.finish(self._means(self._plain, groups, piece), self.n[groups, None])
+        standard = self.formula.finish(self._means(Summands(self.rows), groups, piece), self.n[groups, None])
         return self.terms.restore(standard, groups[:, None])
 
     def pivot_keys(self, groups: Array, piece: slice) -> Array:
@@ -110,51 +99,51 @@ class SumResampler(Resampler):
     @lazy
     def _own_spread(self) -> Array:
         """The sample's own: from the resample that draws every unit equally."""
-        units = self.scheme.units
-        further = self._extended[len(self.rows) :]
-        means = np.array([*self.means, *(units.group_sums(row) / units.count for row in further)])
+        units, extend = self.scheme.units, self.formula.extend
+        assert extend is not None
+        further = Pieces(units.by_group, units.repeats).sums(lambda piece: extend([piece[row] for row in self.rows]))
+        means = np.array([*self.means, *(total / units.count for total in further)])
         if "strata" in self.scheme.sample or self.scheme.blocks is not None:
             for group in (~self.scheme.single_pool).nonzero()[0].tolist():
                 parts = (
-                    self._within_stratum(pool, np.average(terms, axis=1, weights=repeats) * pool.drawn)
+                    self._within_stratum(pool, terms.means(repeats) * pool.drawn)
                     for pool, terms, repeats in self._pools(self._extended, self.scheme.group(group))
                 )
                 means[:, group] = sum(parts) / self.drawn[group]
         return self._spread(list(means), self.n)
 
-    def _means(self, matrix: Array, groups: Array, piece: slice) -> Means:
-        """Of a matrix by (term, unit), by (term, group, resample)."""
+    def _means(self, terms: Summands, groups: Array, piece: slice) -> Means:
+        """By (term, group, resample)."""
         scheme, by_group = self.scheme, self.scheme.units.by_group
         if scheme.single_pool[groups].all():
             sizes, starts = by_group.sizes[groups], by_group.starts[groups]
             pools = [(scheme.pool(int(sizes[run.start])), starts[run]) for run in runs(sizes)]
-            return list(resampled_means(matrix, pools, self.draws, piece))
-        if len(groups) > 1:
-            return list(np.concatenate([self._means(matrix, group, piece) for group in groups[:, None]], 1))
-        sums = np.zeros((len(matrix), length(piece)))
-        for position, (pool, terms, repeats) in enumerate(self._pools(matrix, scheme.group(groups[0]))):
+            return list(resampled_means(terms, pools, self.draws, piece))
+        return list(np.stack([self._means_of_pools(terms, group, piece) for group in groups.tolist()], axis=1))
+
+    def _means_of_pools(self, terms: Summands, group: int, piece: slice) -> Array:
+        sums = np.zeros(1)
+        for position, (pool, own, repeats) in enumerate(self._pools(terms, self.scheme.group(group))):
             check_in()
             pool = pool._replace(stratum=position)
             if repeats is None:
-                part = pool.drawn * resampled_means(terms, [(pool, np.zeros(1, np.intp))], self.draws, piece)[:, 0]
+                part = pool.drawn * resampled_means(own, [(pool, np.zeros(1, np.intp))], self.draws, piece)[:, 0]
             else:
-                part = repeated_sums(terms, repeats, self.draws, pool, piece)
-            sums += self._within_stratum(pool, part)
-        return list(sums[:, None] / self.drawn[groups[0]])
+                part = repeated_sums(own, repeats, self.draws, pool, piece)
+            sums = sums + self._within_stratum(pool, part)
+        means: Array = sums / self.drawn[group]
+        return means
 
-    def _pools(self, matrix: Array, group: GroupScheme) -> Iterator[tuple[Pool, Array, Array | None]]:
+    def _pools(self, terms: Summands, group: GroupScheme) -> Iterator[tuple[Pool, Summands, Array | None]]:
         """Each pool of a group, with its units' terms and repeats."""
+        terms = terms.part(group.units)
         if group.block is None:
             for pool, units in group.strata():
-                yield pool, matrix[:, group.units][:, units], None if group.repeats is None else group.repeats[units]
+                yield pool, terms.part(units), None if group.repeats is None else group.repeats[units]
             return
         whole, rest = divmod(group.size, group.block)
         for drawn, block in [(whole, group.block), (1, rest)][: 2 if rest else 1]:
-            terms = block_sums(matrix[: len(self.rows), group.units], block)
-            if len(matrix) > len(terms):
-                assert self.formula.extend is not None
-                terms = np.vstack([terms, *self.formula.extend(list(terms))])
-            yield Pool(group.size, drawn), terms, None
+            yield Pool(group.size, drawn), replace(terms, rows=[block_sums(row, block) for row in terms.rows]), None
 
     def _within_stratum(self, pool: Pool, sums: Array) -> Array:
         """Centre a stratum's sums of products, since differences between strata add no error."""

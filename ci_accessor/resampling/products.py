@@ -6,7 +6,8 @@ In larger ones, the sums of all shifts of a vector are one cross-correlation by 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import reduce
 from itertools import groupby
 
@@ -29,8 +30,28 @@ _SMALLEST_RING, _FEWEST_RINGS = 4096, 4
 np.empty(2**24, np.uint8)
 
 
-def resampled_means(terms: Array, pools: Sequence[tuple[Pool, Array]], draws: Draws, piece: slice) -> Array:
-    """Means by (term, group, resample), from terms by (term, unit) and each pool with the starts of its groups."""
+@dataclass(frozen=True)
+class Summands:
+    """Terms with a value for each unit, and the way to further ones, which are made only for the units at hand."""
+
+    rows: Sequence[Array]
+    extend: Callable[[Sequence[Array]], list[Array]] | None = None
+
+    def part(self, units: slice) -> Summands:
+        return Summands([row[units] for row in self.rows], self.extend)
+
+    def at(self, units: Array) -> Array:
+        """All terms, along a new first axis."""
+        rows = [row.take(units, mode="wrap") for row in self.rows]
+        return np.array(rows if self.extend is None else rows + self.extend(rows))
+
+    def means(self, repeats: Array | None) -> Array:
+        further = [] if self.extend is None else self.extend(self.rows)
+        return np.array([np.average(row, weights=repeats) for row in (*self.rows, *further)])
+
+
+def resampled_means(terms: Summands, pools: Sequence[tuple[Pool, Array]], draws: Draws, piece: slice) -> Array:
+    """Means by (term, group, resample), from each pool with the starts of its groups among the units."""
     parts = []
     for size, same in groupby(pools, lambda pair: likeness(pair[0].size, length(piece))):
         if MOST_FOR_MATRIX < size < _FEWEST_RINGS * _ring(piece):
@@ -38,10 +59,10 @@ def resampled_means(terms: Array, pools: Sequence[tuple[Pool, Array]], draws: Dr
             continue
         for pool, starts in same:
             if size <= MOST_FOR_MATRIX:
-                shares = (stretches(terms, size)[:, starts] / pool.drawn).reshape(-1, size)
-                parts.append((shares @ count_matrix(draws, pool, piece, float)).reshape(len(terms), len(starts), -1))
+                shares = terms.at(starts[:, None] + np.arange(size)).reshape(-1, size) / pool.drawn
+                parts.append((shares @ count_matrix(draws, pool, piece, float)).reshape(-1, len(starts), length(piece)))
             else:
-                parts += [_by_rings(terms[:, start : start + size], pool, draws, piece) for start in starts.tolist()]
+                parts += [_by_rings(terms.part(slice(start, None)), pool, draws, piece) for start in starts.tolist()]
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
 
@@ -66,9 +87,9 @@ def count_matrix(draws: Draws, pool: Pool, piece: slice, dtype: type) -> Array:
     return draws.shared((Purpose.COUNTS, pool, piece.start, dtype), make)
 
 
-def repeated_sums(terms: Array, repeats: Array, draws: Draws, pool: Pool, piece: slice) -> Array:
+def repeated_sums(summands: Summands, repeats: Array, draws: Draws, pool: Pool, piece: slice) -> Array:
     """Sums by (term, resample), for units that each stand for too many to write out."""
-    rng = draws.stream(Purpose.COUNTS, *pool, piece.start)
+    rng, terms = draws.stream(Purpose.COUNTS, *pool, piece.start), summands.at(np.arange(pool.size))
     sums = np.empty((len(terms), length(piece)))
     for chunk in split(length(piece), max(2**18 // len(repeats), 1)):
         check_in()
@@ -76,26 +97,26 @@ def repeated_sums(terms: Array, repeats: Array, draws: Draws, pool: Pool, piece:
     return sums
 
 
-def _by_shifts(terms: Array, alike: list[tuple[Pool, Array]], draws: Draws, piece: slice) -> Array:
+def _by_shifts(terms: Summands, alike: list[tuple[Pool, Array]], draws: Draws, piece: slice) -> Array:
     pools, starts = [pool for pool, _ in alike], np.concatenate([starts for _, starts in alike])
     which = np.arange(len(pools)).repeat([len(starts) for _, starts in alike])
     sizes, drawn = np.array([pool[:2] for pool in pools])[which].T
     shifts = vectors_and_shifts(pools[0].size, length(piece))[1]
     found = Shifts.draw(draws, pools, piece, _points([pool.size for pool in pools], shifts))
-    own = terms.take(found.units[which] + starts[:, None], axis=1, mode="wrap")
+    own = terms.at(found.units[which] + starts[:, None])
     own /= drawn[:, None]
     spectra, direct = _cross_spectra(own, sizes, found.counts, which, shifts)
     means = fft.irfft(spectra, own.shape[2], overwrite_x=True)[..., :shifts]
     for position, exact in direct.items():
         means[:, position] += exact
-    return np.asarray(means.reshape(len(terms), len(starts), -1)[..., : length(piece)])
+    return np.asarray(means.reshape(len(own), len(starts), -1)[..., : length(piece)])
 
 
 def _ring(piece: slice) -> int:
     return int(fft.next_fast_len(max(length(piece), _SMALLEST_RING), real=True))
 
 
-def _by_rings(terms: Array, pool: Pool, draws: Draws, piece: slice) -> Array:
+def _by_rings(terms: Summands, pool: Pool, draws: Draws, piece: slice) -> Array:
     """Among so many units, one that sits out would change nothing, so there is no knife."""
     rng, shifts = draws.stream(Purpose.SHIFTS, *pool, piece.start), length(piece)
     rings = Rings.deal(rng, pool.size, _ring(piece))
@@ -108,7 +129,7 @@ def _by_rings(terms: Array, pool: Pool, draws: Draws, piece: slice) -> Array:
         points = _points([size], shifts)
         picks = below(units.size, random_bits(own_rng, drawn[batch]))
         counts = np.bincount(picks, minlength=count * points).reshape(count, 1, points)
-        own = terms.take(units if points == size else np.resize(units, (1, points)), axis=1, mode="wrap")
+        own = terms.at(units if points == size else np.resize(units, (1, points)))
         spectra, direct = _cross_spectra(own, np.full(count, size), counts, np.arange(count), shifts)
         return np.asarray(sum(direct.values(), fft.irfft(spectra.sum(axis=1), points)[..., :shifts]))
 

@@ -7,7 +7,10 @@ import numpy as np
 from ci_accessor.data.lazy import lazy
 from ci_accessor.data.segments import Array
 from ci_accessor.resampling.by_sums import SumResampler
-from ci_accessor.statistics.sums import NO_VARIANCE, NOISE
+from ci_accessor.resampling.products import Summands
+from ci_accessor.statistics.sums import NO_VARIANCE
+
+_FLOOR = 1e-28  # So that a resample of rows that equal the mean, but for rounding, has a pivot of zero.
 
 
 class SelfNormalizedResampler(SumResampler):
@@ -17,19 +20,9 @@ class SelfNormalizedResampler(SumResampler):
     """
 
     @lazy
-    def _deviations(self) -> Array:
-        units, spread = self.scheme.units, self.scheme.units.by_group.spread
-        terms = np.empty((2, len(self.rows[0])))
-        np.subtract(self.rows[0], spread(self.standard), out=terms[0])
-        np.square(terms[0], out=terms[1])
-        # So that a resample of rows that equal the mean, but for rounding, has a pivot of zero.
-        terms[1] += spread(NOISE * units.group_sums(terms[1]) / units.count + NO_VARIANCE)
-        return terms
-
-    @lazy
-    def _own_spread(self) -> Array:
-        spread: Array = self.scheme.units.group_sums(self._deviations[1]) / self.scheme.units.count
-        return spread
+    def _deviations(self) -> Summands:
+        deviations = self.rows[0] - self.scheme.units.by_group.spread(self.standard)
+        return Summands([deviations], lambda terms: [terms[0] * terms[0] + _FLOOR])
 
     def pivot_keys(self, groups: Array, piece: slice) -> Array:
         first, second = self._means(self._deviations, groups, piece)

@@ -13,6 +13,7 @@ from ci_accessor.data.pieces import Piece, RowTerms
 from ci_accessor.data.ranks import Ties, pick
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array, stretches
+from ci_accessor.data.sorting import order_rows
 from ci_accessor.statistics.base import FISHER, Statistic, Unit, register
 from ci_accessor.statistics.ordered import Counted, RankStatistic
 from ci_accessor.statistics.sums import (
@@ -120,7 +121,7 @@ class _RankPairs:
     """Rows sorted by x, with what it takes to rank y under any counts."""
 
     def __init__(self, x: Array, y: Array) -> None:
-        self._order = y.argsort()
+        self._order = order_rows(y, [])
         self._back = np.empty_like(self._order)
         np.put_along_axis(self._back, self._order, np.arange(y.shape[1]), axis=1)
         self.x_ties, self._y_ties = Ties(x), Ties(pick(y, self._order))
@@ -166,12 +167,12 @@ class Spearman(Correlation, RankStatistic):
             concordance = r[:, None] * np.sqrt(x_untied * y_untied)
             if (small := sample.n[members] <= _MOST_FOR_PAIRS).any():
                 concordance[small] = _concordance(a[small], b[small], counts[small])
-            rest = _coefficient(
-                ab - a * b + pairs.x_balance(counts * b) + pairs.y_balance(counts * a) + concordance,
-                aa - a * a + 2 * pairs.x_balance(counts * a) + x_untied,
-                bb - b * b + 2 * pairs.y_balance(counts * b) + y_untied,
-            )
-            stretches(left_out, x.shape[1])[sample.groups.starts[members]] = rest
+            rest = concordance, x_untied, y_untied  # Each becomes its sum without the row, in place to save memory.
+            concordance += ab - a * b + pairs.x_balance(counts * b) + pairs.y_balance(counts * a)
+            x_untied += aa - a * a + 2 * pairs.x_balance(counts * a)
+            y_untied += bb - b * b + 2 * pairs.y_balance(counts * b)
+            del a, b, pairs
+            stretches(left_out, x.shape[1])[sample.groups.starts[members]] = _coefficient(*rest)
         return estimate, lambda piece: piece[left_out], sample
 
 

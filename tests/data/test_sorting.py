@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ci_accessor.data.selection import select
-from ci_accessor.data.sorting import sort_near, sort_rows
+from ci_accessor.data.sorting import order_rows, sort_near, sort_rows
 
 SHAPES = {
     "normal": lambda rng, shape: rng.normal(size=shape),
@@ -42,3 +42,10 @@ def test_select(matrix, shares):
     position = (np.array(shares) * matrix.shape[1]).astype(int)
     found = select(matrix, position)
     np.testing.assert_array_equal(found, np.sort(matrix)[np.arange(3), position])
+
+
+@pytest.mark.parametrize("offset", [0, 1e15])
+def test_order_rows_breaks_ties_by_the_other_columns(matrix, offset):
+    matrix, other = matrix + offset, np.random.default_rng(0).permuted(np.indices(matrix.shape)[1], axis=1)
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(order_rows(matrix, [other]), np.lexsort([other, matrix]))

@@ -20,7 +20,7 @@ def lopsided():
     arm = np.where(data["g"] == "a", "a", np.resize(["a", "b"], 112))
     arm[-9:] = np.where(data["g"][-9:] == "a", "a", "c")
     data["y"][(data["g"] == "b") & (arm != "a")] = np.nan
-    return data | {"arm": arm, "w": data["events"] + 1}
+    return data | {"arm": arm, "w": data["events"] + 1, "debt": -1 - data["events"]}
 
 
 @pytest.mark.parametrize(
@@ -29,8 +29,8 @@ def lopsided():
         (call.median(**BONFERRONI), ["x", "y"]),
         (call.shares(**BONFERRONI), ["arm", "flag"]),
         (call.shares(weights="w", **BONFERRONI), ["arm", "flag"]),
-        (call.compare("arm", "a", **BONFERRONI), ["x", "y", "flag"]),
-        (call.compare("arm", "a", "median", n_resamples=999, **BONFERRONI), ["x", "y"]),
+        (call.compare("arm", "a", **BONFERRONI), ["x", "y", "flag", "debt"]),
+        (call.compare("arm", "a", "median", n_resamples=999, **BONFERRONI), ["x", "y", "debt"]),
         (call.compare("arm", "a", "rate", exposure="w"), "events"),
         (call.compare("flag", True, counts="w"), "y"),
     ],

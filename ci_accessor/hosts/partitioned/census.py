@@ -60,7 +60,7 @@ class Census:
         if layout.job.adjust and "by" in layout.companions:  # An arm gets a row only where it has usable data.
             shared = read(layout.job, {role: chunk[role] for role in layout.companions})
             for name in layout.values:
-                keep = usable(shared.with_column("value", chunk[name]).columns)
+                _, keep = shared.with_column("value", chunk[name]).rows(Groups.whole(len(chunk)))
                 cells = cells.append_column(
                     name, pa.array(np.where(True if keep is None else keep, np.zeros(len(chunk)), np.nan))
                 )
