@@ -75,7 +75,7 @@ def count_matrix(draws: Draws, pool: Pool, piece: slice, dtype: type) -> Array:
     """Counts by (unit, resample).
 
     Drawing them is dear, so a vector serves in a new random order for every five units. Two such resamples
-    correlate by about one over the units, which adds 2% to the Monte Carlo error of a bound.
+    correlate by about one over the units, which adds a few percent to the Monte Carlo error of a bound.
     """
 
     def make() -> Array:

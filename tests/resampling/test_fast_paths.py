@@ -132,3 +132,31 @@ def test_functions(function, companion, statistic, method):
 def test_bounds_keep_to_the_seed(statistic):
     bootstrap = partial(ci(Problem.generate("mean", 101).x).bootstrap, statistic, method="normal", n_resamples=400)
     assert bootstrap(seed=1) == bootstrap(seed=1) != bootstrap(seed=2)
+
+
+LONG_COLUMNS = {
+    "skewed": lambda rng, n: rng.lognormal(size=n),
+    "evenly spaced": lambda rng, n: np.arange(n) / n,
+    "two values": lambda rng, n: np.arange(n) % 2 * 5.0,
+    "outlier": lambda rng, n: np.append(rng.normal(size=n - 1), 1e3),
+}
+
+
+# From 16,384 rows a column is dealt into rings. They come out even in the first, and 41,011 is prime.
+@pytest.mark.parametrize("n", [16_384, 41_011])
+@pytest.mark.parametrize("shape", LONG_COLUMNS)
+def test_long_columns_have_the_error_of_theory(shape, n):
+    x = LONG_COLUMNS[shape](np.random.default_rng(0), n)
+    got = np.array([tuple(ci(x).bootstrap("mean", method="normal", n_resamples=1000, seed=s)) for s in range(40)])
+    errors = np.ptp(got, axis=1) / (2 * stats.norm.ppf(0.975)) / (x.std() / np.sqrt(n))
+    independent = np.sqrt((2 + (stats.kurtosis(x) + 3) / n) / 4000)  # The error of a standard deviation of 1,000.
+    assert errors.mean() == pytest.approx(1, abs=naive.SIGMAS * naive.SPREAD * independent / np.sqrt(len(errors)))
+    assert 0.5 < errors.std(ddof=1) / independent < naive.SPREAD
+
+
+def test_a_huge_row_of_a_long_column_is_drawn_as_often_as_any():
+    x = np.append(np.random.default_rng(0).normal(size=41_010), 1e18)
+    means = naive.replicates(x, "mean")
+    times = np.rint(means * len(x) / 1e18)
+    naive.assert_same_distribution(times, np.random.default_rng(1).poisson(size=naive.POOL).astype(float))
+    assert means[times == 0].std() == pytest.approx(1 / np.sqrt(len(x)), rel=0.1)  # No noise of the FFT in these.
