@@ -31,7 +31,7 @@ class Ranks:
     @classmethod
     def of_matrix(cls, values: Array, counts: Array) -> Ranks:
         """A group in each row of `counts`. `values` has as many rows, or one for all."""
-        running = counts.cumsum()
+        running = counts.cumsum(dtype=counts.dtype)
         stops = running[counts.shape[1] - 1 :: counts.shape[1]]
         before = np.append(0, stops[:-1])
         flat = values.ravel()
@@ -101,7 +101,7 @@ class Ties:
     def around(self, counts: Array) -> tuple[Array, Array]:
         """For each value, the total of `counts` strictly below it, and up to its last tie."""
         running = np.zeros((len(counts), counts.shape[1] + 1), counts.dtype)
-        counts.cumsum(axis=1, out=running[:, 1:])
+        counts.cumsum(axis=1, dtype=counts.dtype, out=running[:, 1:])
         if self._edges is None:
             return running[:, :-1], running[:, 1:]
         return pick(running, self._edges[0]), pick(running, self._edges[1])

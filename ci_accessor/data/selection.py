@@ -1,4 +1,4 @@
-"""The value at one position of each row of a matrix, with few passes over it and no partition of long rows."""
+"""The value at one position of each row of a matrix, with few passes over it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from math import sqrt
 import numpy as np
 
 from ci_accessor.data.segments import Array, stretches
-from ci_accessor.data.sorting import NETWORK
+from ci_accessor.data.sorting import NETWORK, partitions_slowly
+
+_FEW = 50_000  # Values that are partitioned before their tails could be found.
 
 
 def select(matrix: Array, position: Array) -> Array:
@@ -19,9 +21,10 @@ def select(matrix: Array, position: Array) -> Array:
     rows, size = matrix.shape
     low, high = int(position.min()), int(position.max())
     sign, depth, deepest = (1, position, high) if low + high < size else (-1, size - 1 - position, size - 1 - low)
-    tails = _tails(matrix, deepest + 1, sign) if size >= 8 * NETWORK else None
+    is_dear = size >= 8 * NETWORK and (matrix.size > _FEW or partitions_slowly())
+    tails = _tails(matrix, deepest + 1, sign) if is_dear else None
     tails = matrix * sign if tails is None else tails
-    if low == high and NETWORK < tails.shape[1] <= 2 * NETWORK:
+    if low == high and NETWORK < tails.shape[1] <= 2 * NETWORK and partitions_slowly():
         return _select_in_halves(tails, deepest) * sign
     tails.partition(deepest)
     if low < high:

@@ -1,12 +1,14 @@
 """Sorting within the rows of a matrix, with as little work on long rows as will do.
 
-NumPy sorts up to 256 values with a network, at about 2 ns each. Longer rows are partitioned first, which
-on some processors (AMD's Zen 4) costs 25 times as much. So long rows are first cut down by cheaper means.
+NumPy sorts up to 256 values with a network. Longer rows are partitioned first, which takes most processors
+twice as long, and AMD's Zen 4 25 times. There, long rows are first cut down by cheaper means.
 """
 
 from __future__ import annotations
 
+from functools import cache, partial
 from math import sqrt
+from timeit import repeat
 
 import numpy as np
 
@@ -18,8 +20,16 @@ _BUCKETS = 2**16
 _BUCKETED_SIZES = range(8192, 2**20)
 
 
+@cache
+def partitions_slowly() -> bool:
+    """Timed once, in under a millisecond. The answer changes no result."""
+    values = np.sin(np.arange(8 * NETWORK))
+    short, long = (min(repeat(partial(np.sort, rows), number=1)) for rows in (values.reshape(8, -1), values))
+    return long > 4 * short
+
+
 def sort_rows(matrix: Array) -> None:
-    if matrix.shape[1] in _BUCKETED_SIZES and matrix.dtype.kind == "f":
+    if matrix.shape[1] in _BUCKETED_SIZES and matrix.dtype.kind == "f" and partitions_slowly():
         for row in matrix:
             _bucket_sort(row)
     else:

@@ -109,20 +109,22 @@ class RankResampler(GroupResampler):
     def _group_replicates(self, index: int, piece: slice) -> Array:
         group, draws, position = self.scheme.group(index), self.draws, None
         pool = group.pools[0]
+        # The narrower is twice as quick. Its sums cannot overflow, since no unit is drawn a hundred times.
+        whole = np.int32 if pool.drawn <= pool.size and length(group.rows) < 2**23 else np.int64
         if not self.scheme.single_pool[index]:
 
             def counts(chunk: slice) -> Array:
                 return group.counts(draws.stream(Purpose.UNITS, piece.start + chunk.start), length(chunk))
 
         elif pool.size <= MOST_FOR_MATRIX:
-            matrix = np.ascontiguousarray(count_matrix(draws, pool, piece, int).T)
+            matrix = np.ascontiguousarray(count_matrix(draws, pool, piece, whole).T)
 
             def counts(chunk: slice) -> Array:
                 return matrix[chunk]
         else:
             drawn = Shifts.draw(draws, [pool], piece, pool.size)
             shifts = vectors_and_shifts(pool.size, length(piece))[1]
-            position, vectors = drawn.units[0], drawn.counts[0]
+            position, vectors = drawn.units[0], drawn.counts[0].astype(whole)
             shifted = stretches(np.concatenate([vectors, vectors[:, : shifts - 1]], axis=1), pool.size)
 
             def counts(chunk: slice) -> Array:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
@@ -84,7 +85,9 @@ class Rings:
     def deal(cls, rng: np.random.Generator, size: int, ring: int) -> Rings:
         sizes, shuffle = np.diff(np.arange(ring + 1) * size // ring), rng.permutation(ring)
         whole, left_over = divmod(size, ring)
-        batches = split(whole - (left_over > 0), _RINGS_IN_A_BATCH) + [slice(whole - 1, whole + 1)] * (left_over > 0)
+        even = whole - (left_over > 0)
+        halves = 2 * ceil(even / (2 * _RINGS_IN_A_BATCH))  # Equal shares for two threads.
+        batches = split(even, ceil(even / halves)) + [slice(even, whole + 1)] * (left_over > 0)
         starts = (sizes.cumsum() - sizes)[shuffle]
         return cls(size, starts, sizes[shuffle], below(sizes[shuffle], random_bits(rng, ring)), shuffle, batches)
 

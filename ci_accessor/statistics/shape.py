@@ -142,7 +142,7 @@ class Gini(RankStatistic):
 
         def gini(counts: Array) -> Array:
             # A gap lies between every value up to it and every value past it.
-            below = counts.cumsum(axis=1).astype(float, copy=False)
+            below = counts.cumsum(axis=1, dtype=counts.dtype).astype(float, copy=False)
             n = below[:, -1].copy()
             above = n[:, None] - below
             total = n * values[:, 0] + row_dot(above, gaps)

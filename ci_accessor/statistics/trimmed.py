@@ -17,23 +17,6 @@ from ci_accessor.statistics.normal import Estimate
 from ci_accessor.statistics.ordered import Counted, RankStatistic
 
 
-def trimmed_means(values: Array, counts: Array, cut: Array) -> Array:
-    """The mean of each sorted row without its `cut` smallest and largest, which may be infinite."""
-    running = counts.cumsum(axis=1)
-    n = running[:, -1].copy()
-    cut = cut.astype(running.dtype)
-    np.clip(running, cut[:, None], (n - cut)[:, None], out=running)
-    kept = np.empty(running.shape)
-    np.subtract(running[:, 1:], running[:, :-1], out=kept[:, 1:])
-    kept[:, 0] = running[:, 0] - cut
-    if np.isinf(values[:, [0, -1]]).any():
-        values = np.where(kept > 0, values, 0)
-    middle = values[:, values.shape[1] // 2]
-    centre = np.where(np.isinf(middle), 0, middle)
-    means: Array = centre + row_dot(kept, values - centre[:, None]) / (n - 2 * cut)
-    return means
-
-
 @register("trimmed_mean")
 @dataclass(frozen=True)
 class TrimmedMean(RankStatistic):
@@ -50,7 +33,23 @@ class TrimmedMean(RankStatistic):
             )
 
     def prepare(self, values: Array, *partner: Array) -> Counted:
-        return lambda counts: trimmed_means(values, counts, np.floor(self.trim * np.rint(counts.sum(axis=1))))
+        middle = values[:, values.shape[1] // 2]
+        centre = np.where(np.isinf(middle), 0, middle)
+        deviations, has_infinity = values - centre[:, None], np.isinf(values[:, [0, -1]]).any()
+
+        def trimmed_mean(counts: Array) -> Array:
+            running = counts.cumsum(axis=1, dtype=counts.dtype)
+            n = running[:, -1:].copy()
+            cut = np.floor(self.trim * np.rint(n)).astype(running.dtype)
+            np.minimum(np.maximum(running, cut, out=running), n - cut, out=running)
+            kept, flat = np.empty(running.shape), running.ravel()
+            np.subtract(flat[1:], flat[:-1], out=kept.ravel()[1:])
+            kept[:, :1] = running[:, :1] - cut
+            total = row_dot(kept, np.where(kept > 0, deviations, 0) if has_infinity else deviations)
+            mean: Array = centre + total / (n - 2 * cut)[:, 0]
+            return mean
+
+        return trimmed_mean
 
     def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
         sample, n = sample.sorted(), sample.n

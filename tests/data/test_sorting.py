@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from ci_accessor.data import selection, sorting
 from ci_accessor.data.selection import select
 from ci_accessor.data.sorting import order_rows, sort_near, sort_rows
 
@@ -14,6 +15,12 @@ SHAPES = {
     "descending": lambda rng, shape: -np.sort(rng.normal(size=shape)),
     "tiny": lambda rng, shape: 1e-300 * rng.normal(size=shape),
 }
+
+
+@pytest.fixture(params=[False, True], autouse=True)
+def either_processor(request, monkeypatch):
+    for module in (sorting, selection):
+        monkeypatch.setattr(module, "partitions_slowly", lambda: request.param)
 
 
 @pytest.fixture(params=[(name, size) for name in SHAPES for size in (300, 9_999, 40_001)], ids=str)
