@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from ci_accessor.analyses.base import Rows
-from ci_accessor.data.columns import Kind, encode, kind_of, to_arrow
+from ci_accessor.data.columns import Column, Kind, encode, kind_of, to_arrow
 from ci_accessor.data.segments import Array
 from ci_accessor.data.texts import Texts
 from ci_accessor.job import ResultSchema
@@ -28,8 +28,10 @@ class Result:
     @classmethod
     def of(cls, schema: ResultSchema, columns: Sequence[Rows]) -> Result:
         """From each value column's rows: by group, then by arm if there are arms, then by column."""
-        for rows in columns:
-            rows.keys = {name: rows.keys[name].cast(dtype) for name, dtype in schema.keys.items()}
+        columns = [
+            replace(rows, keys={name: rows.keys[name].cast(dtype) for name, dtype in schema.keys.items()})
+            for rows in columns
+        ]
         if len(columns) == 1:
             rows, column = columns[0], np.zeros(len(columns[0].group), np.intp)
         else:
@@ -47,14 +49,14 @@ class Result:
     def group(self) -> Array:
         return self.rows.group
 
-    def arrow(self, name: str) -> pa.Array:
+    def arrow(self, name: str) -> Column:
         """A key or field, with null for what is missing."""
         if name in self.schema.keys:
             return self.rows.keys[name]
         field = self.rows.fields[name]
         return field.to_arrow() if isinstance(field, Texts) else to_arrow(field, self.schema.fields[name])
 
-    def arrows(self) -> dict[str, pa.Array]:
+    def arrows(self) -> dict[str, Column]:
         return {name: self.arrow(name) for name in (*self.schema.keys, *self.schema.fields)}
 
 

@@ -85,17 +85,20 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _Workers.__init__(_workers))
 
 
-def each(work: Callable[[Item], Result], items: Sequence[Item], *, threads: bool = True) -> list[Result]:
+def each(
+    work: Callable[[Item], Result], items: Sequence[Item], *, threads: bool = True, at_once: float = np.inf
+) -> list[Result]:
     """`work(item)` for each item, in order. Without `threads`, all run in the calling thread."""
     if len(items) < 2:
         return [work(item) for item in items]
+    most_helpers = at_once - 1 if threads else 0
     if _here.call is not None:
-        return _share(_here.call, work, items, threads)
+        return _share(_here.call, work, items, most_helpers)
     call = _Call(allowed_cpus())
     _workers.join()
     try:
         _here.call, _here.share = call, 1.0
-        return _share(call, work, items, threads)
+        return _share(call, work, items, most_helpers)
     finally:
         _here.call = None
         _workers.leave()
@@ -118,21 +121,21 @@ def check_in() -> None:
         raise _here.call.failure
 
 
-def _share(call: _Call, work: Callable[[Item], Result], items: Sequence[Item], threads: bool) -> list[Result]:
+def _share(call: _Call, work: Callable[[Item], Result], items: Sequence[Item], most_helpers: float) -> list[Result]:
     results: list[Any] = [None] * len(items)
     waiting = list(reversed(range(len(items))))
     share = _here.share / len(items)
     lock = threading.Lock()
     helpers: list[threading.Thread] = []
 
-    def drain(recruit: bool) -> None:
+    def drain(recruits: float) -> None:
         try:
             while call.failure is None:
                 with lock:
                     if not waiting:
                         return
                     index = waiting.pop()
-                while recruit and len(helpers) < len(waiting) and _workers.join(unless_at=call.cpus):
+                while len(helpers) < min(len(waiting), recruits) and _workers.join(unless_at=call.cpus):
                     helpers.append(threading.Thread(target=assist, name="ci_accessor"))
                     helpers[-1].start()
                 _here.share = share
@@ -146,10 +149,10 @@ def _share(call: _Call, work: Callable[[Item], Result], items: Sequence[Item], t
     def assist() -> None:
         _here.call = call
         with np.errstate(all="ignore"):
-            drain(recruit=False)
+            drain(recruits=0)
         _workers.leave()
 
-    drain(recruit=threads)
+    drain(recruits=most_helpers)
     _workers.leave()  # A thread that only waits frees its CPU for the loops inside the helpers' items.
     for helper in helpers:
         while helper.is_alive():

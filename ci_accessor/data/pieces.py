@@ -57,6 +57,14 @@ class Pieces:
         totals = self._of_parts(terms)
         return totals if self._parts is None else [self._parts.sum(total) for total in totals]
 
+    def rows(self, term: Callable[[Piece], Array]) -> Array:
+        """One term for all rows."""
+        if self._parts is None:
+            return term(self._pieces[0])
+        values = np.empty(self._pieces[-1].rows.stop)
+        each(lambda piece: np.copyto(piece[values], term(piece)), self._pieces)
+        return values
+
     def without_each(self, terms: RowTerms) -> RowTerms:
         """For each row, its run's total of each term with that row left out."""
         if self._parts is None:

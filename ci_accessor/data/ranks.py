@@ -33,7 +33,7 @@ class Ranks:
         """A group in each row of `counts`. `values` has as many rows, or one for all."""
         running = counts.cumsum(dtype=counts.dtype)
         stops = running[counts.shape[1] - 1 :: counts.shape[1]]
-        before = np.append(0, stops[:-1])
+        before = np.insert(stops[:-1], 0, 0)
         flat = values.ravel()
         return cls._weighted(np.rint(stops - before), running, before, lambda row: flat[row % len(flat)])
 

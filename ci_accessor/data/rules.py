@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ci_accessor.data.segments import Array
+from ci_accessor.data.segments import PIECE_ROWS, Array, split
 
 MOST_COUNTS = 1e15  # Floats hold every rank, and the halves between, up to here.
 
@@ -23,11 +23,12 @@ class Rule:
     remedy: str
 
     def check(self, columns: Mapping[str, Array]) -> None:
-        broken = self.broken(columns)
-        if np.count_nonzero(broken):
-            values = columns[self.role][broken]
-            if len(present := values[values == values]):
-                self.refuse(present[0])
+        for rows in split(len(columns[self.role]), PIECE_ROWS // 4):
+            broken = self.broken({role: values[rows] for role, values in columns.items()})
+            if np.count_nonzero(broken):
+                values = columns[self.role][rows][broken]
+                if len(present := values[values == values]):
+                    self.refuse(present[0])
 
     def refuse(self, value: float) -> NoReturn:
         subject = "The column" if self.role == "value" else f"`{self.role}`"

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from ci_accessor.data.segments import Array
+from ci_accessor.data.columns import Column
+from ci_accessor.data.segments import PIECE_ROWS, Array, split
 
 Join: TypeAlias = Callable[[list[Array]], Array]
 
@@ -55,23 +56,19 @@ class Texts:
     def item(self) -> Any:
         return list(self.words)[self.codes.item()]
 
-    def to_arrow(self) -> pa.Array:
+    def to_arrow(self) -> Column:
         words = list(self.words)
         if len(self.codes) < 200:  # Done before Arrow's `take` has found its kernel.
             return pa.array([words[code] for code in self.codes.tolist()], pa.large_string())
-        return pa.array(words, pa.large_string()).take(self.codes)
+        # In chunks, since `take` grows its buffer by doubling.
+        codes = pa.chunked_array([self.codes[rows] for rows in split(len(self.codes), PIECE_ROWS)])
+        return pa.array(words, pa.large_string()).take(codes)
 
 
 def join_fields(parts: Sequence[Mapping[str, Any]], join: Join = np.concatenate) -> dict[str, Any]:
     """One table from several that have the same fields."""
-    return {
-        name: (Texts.combine if isinstance(first, Texts) else _join)([part[name] for part in parts], join)
-        for name, first in parts[0].items()
-    }
-
-
-def _join(arrays: list[Array], join: Join) -> Array:
-    return join(arrays)
+    fields = {name: [part[name] for part in parts] for name in parts[0]}
+    return {name: Texts.combine(own, join) if isinstance(own[0], Texts) else join(own) for name, own in fields.items()}
 
 
 def interleave(arrays: list[Array]) -> Array:

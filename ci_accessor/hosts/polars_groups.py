@@ -155,7 +155,9 @@ class Grouping:
     def _windows(self) -> tuple[pl.DataFrame, Groups]:
         numbered = self.obj.df.with_columns(pl.int_range(pl.len()).alias(_ROW))
         windows = self._on(numbered).agg(_numbered([pl.col(_ROW).first(), pl.len()]))
-        starts, sizes = (series.fill_null(0).to_numpy().astype(np.intp) for series in windows.get_columns()[-2:])
+        starts, sizes = (
+            windows.drop_in_place(name).fill_null(0).to_numpy().astype(np.intp) for name in windows.columns[-2:]
+        )
         if self.obj.group_by is None or not len(numbered):
             return windows, Groups(starts, sizes)
         # A window's rows are consecutive among those of its own group.

@@ -47,7 +47,9 @@ class Table:
     def build(self) -> pl.DataFrame | pl.LazyFrame:
         job, grouping = self.job, self.grouping
         if (rows := grouping.rows(self._inputs)) is not None:
-            return self._of_rows(*rows)
+            keys, result = rows[0], self._evaluate(*rows[1:])
+            del rows  # The groups of windows are twice as large as the data.
+            return self._frame(keys, result)
         if job.cell_needs is None or "counts" in job.roles or ("by" in job.roles and not grouping.is_lazy):
             return grouping.aggregate(self._lists, self._of_lists, self._empty)
         if "by" in job.roles:
@@ -73,13 +75,13 @@ class Table:
 
     def _of_lists(self, frame: pl.DataFrame) -> pl.DataFrame:
         roles = [*(f"column {at}" for at in range(len(self.values))), *self.companions]
-        return self._of_rows(frame, *unlisted(dict(zip(roles, self._gathered(frame), strict=True))))
+        return self._frame(frame, self._evaluate(*unlisted(dict(zip(roles, self._gathered(frame), strict=True)))))
 
-    def _of_rows(self, keys: pl.DataFrame, columns: Sequence[Column], groups: Groups | Codes) -> pl.DataFrame:
+    def _evaluate(self, columns: Sequence[Column], groups: Groups | Codes) -> Result:
         count = len(self.values)
         companions = dict(zip(self.companions, columns[count:], strict=True))
         with interruptible():
-            return self._frame(keys, engine.evaluate(self.job, self.schema, columns[:count], companions, groups))
+            return engine.evaluate(self.job, self.schema, columns[:count], companions, groups)
 
     def _expressions(self, value: Input, arm: pl.Expr | None = None) -> dict[str, pl.Expr]:
         floats = {role: each.expr.cast(pl.Float64) for role, each in {"value": value, **self.companions}.items()}

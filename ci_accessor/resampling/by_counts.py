@@ -16,14 +16,21 @@ from ci_accessor.resampling.shifts import Shifts, vectors_and_shifts
 from ci_accessor.statistics.ordered import Counted, RankStatistic
 from ci_accessor.threads import each
 
-CHUNK = 2**16  # Resampled rows held at once.
+CHUNK, _MOST_HELD = 2**16, 2**23  # Resampled rows held at once: by a thread, and by all.
 # Past this many units, the jackknife leaves out random folds of them, so that it stays linear.
-_MOST_FOR_JACKKNIFE, _FOLDS = 1000, 256
+_MOST_FOR_JACKKNIFE, _FOLDS = 1000, 256  # A unit's last byte is its fold.
 
 
 def in_chunks(work: Callable[[slice], Array], count: int, width: int, *, threads: bool, most: int = CHUNK) -> Array:
     """Compute `count` values that each take `width` rows, a cache's worth at a time."""
-    return np.concatenate(each(work, split(count, max(most // width, 1)), threads=threads))
+    chunks = split(count, max(most // width, 1))
+    return np.concatenate(each(work, chunks, threads=threads, at_once=max(_MOST_HELD // max(most, width), 1)))
+
+
+def _whole(group: GroupScheme) -> type:
+    """The type for counts. The narrower is twice as quick, and safe while no unit is drawn 64 times."""
+    is_small = group.pools[0].drawn <= group.pools[0].size and length(group.rows) < 2**24
+    return np.int32 if is_small else np.int64
 
 
 class GroupResampler(Resampler):
@@ -47,14 +54,12 @@ class GroupResampler(Resampler):
     def _jackknife(self, index: int) -> tuple[Array, Array, Array]:
         """The change without each unit or fold, the sizes of their strata, and their repeats."""
         group = self.scheme.group(index)
-        repeats = np.ones(group.size, np.int64) if group.repeats is None else group.repeats.astype(np.int64)
+        repeats = np.ones(group.size, _whole(group)) if group.repeats is None else group.repeats.astype(np.int64)
         fold, strata = np.arange(group.size), [pool.size for pool in group.pools]
         if group.size > _MOST_FOR_JACKKNIFE:
-            fold, strata = (
-                self.draws.stream(Purpose.FOLDS, group.size).permutation(group.size) % _FOLDS,
-                [_FOLDS],
-            )
-        folds = np.arange(sum(strata))
+            fold, strata = fold.astype(np.uint8), [_FOLDS]
+            self.draws.stream(Purpose.FOLDS, group.size).shuffle(fold)
+        folds = np.arange(sum(strata), dtype=fold.dtype)
         left_out = np.full(len(folds), np.nan)
         if repeats.sum() > 1 and not np.isnan(self.estimate[index]):
             evaluate = self._evaluator(group)
@@ -109,22 +114,21 @@ class RankResampler(GroupResampler):
     def _group_replicates(self, index: int, piece: slice) -> Array:
         group, draws, position = self.scheme.group(index), self.draws, None
         pool = group.pools[0]
-        # The narrower is twice as quick. Its sums cannot overflow, since no unit is drawn a hundred times.
-        whole = np.int32 if pool.drawn <= pool.size and length(group.rows) < 2**23 else np.int64
         if not self.scheme.single_pool[index]:
 
             def counts(chunk: slice) -> Array:
                 return group.counts(draws.stream(Purpose.UNITS, piece.start + chunk.start), length(chunk))
 
         elif pool.size <= MOST_FOR_MATRIX:
-            matrix = np.ascontiguousarray(count_matrix(draws, pool, piece, whole).T)
+            matrix = np.ascontiguousarray(count_matrix(draws, pool, piece, _whole(group)).T)
 
             def counts(chunk: slice) -> Array:
                 return matrix[chunk]
         else:
             drawn = Shifts.draw(draws, [pool], piece, pool.size)
             shifts = vectors_and_shifts(pool.size, length(piece))[1]
-            position, vectors = drawn.units[0], drawn.counts[0].astype(whole)
+            position, vectors = drawn.units[0], drawn.counts[0].astype(_whole(group))
+            del drawn
             shifted = stretches(np.concatenate([vectors, vectors[:, : shifts - 1]], axis=1), pool.size)
 
             def counts(chunk: slice) -> Array:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ci_accessor.data.lazy import lazy
-from ci_accessor.data.pieces import Pieces, without_each
+from ci_accessor.data.pieces import Piece, Pieces
 from ci_accessor.data.segments import Array, dense, length, runs
 from ci_accessor.resampling.blocks import block_sums
 from ci_accessor.resampling.draws import Pool
@@ -51,6 +51,10 @@ class SumResampler(Resampler):
     def tiles(self) -> list[Array]:
         tiles = super().tiles()
         return tiles if self.finite.all() else [kept for tile in tiles if len(kept := tile[self.finite[tile]])]
+
+    @lazy
+    def _pieces(self) -> Pieces:
+        return Pieces(self.scheme.units.by_group, self.scheme.units.repeats)
 
     @property
     def _extended(self) -> Summands:
@@ -101,7 +105,7 @@ class SumResampler(Resampler):
         """The sample's own: from the resample that draws every unit equally."""
         units, extend = self.scheme.units, self.formula.extend
         assert extend is not None
-        further = Pieces(units.by_group, units.repeats).sums(lambda piece: extend([piece[row] for row in self.rows]))
+        further = self._pieces.sums(lambda piece: extend([piece[row] for row in self.rows]))
         means = np.array([*self.means, *(total / units.count for total in further)])
         if "strata" in self.scheme.sample or self.scheme.blocks is not None:
             for group in (~self.scheme.single_pool).nonzero()[0].tolist():
@@ -156,14 +160,16 @@ class SumResampler(Resampler):
 
     def influence(self) -> Influence:
         units = self.scheme.units
-        groups, spread = units.by_group, units.by_group.spread
-        share = spread(1 / (units.count - 1))
-        rest = [without_each(row, groups, units.repeats) * share for row in self.rows]
-        n = self.scheme.sample.n * (1 - 1 / units.count)
-        change = (self.formula.finish(rest, spread(n)) - spread(self.standard)) * spread(self.terms.scale)
-        if self.terms.logarithmic:
-            change = np.expm1(change) * spread(self.estimate)
-        return Influence.of(change, units.strata, groups, units.repeats)
+        rest = self._pieces.without_each(lambda piece: [piece[row] for row in self.rows])
+        share, n = 1 / (units.count - 1), self.scheme.sample.n * (1 - 1 / units.count)
+
+        def change(piece: Piece) -> Array:
+            spread = piece.spread
+            left_out = self.formula.finish([total * spread(share) for total in rest(piece)], spread(n))
+            change: Array = (left_out - spread(self.standard)) * spread(self.terms.scale)
+            return np.expm1(change) * spread(self.estimate) if self.terms.logarithmic else change
+
+        return Influence.of(self._pieces.rows(change), units.strata, units.by_group, units.repeats)
 
 
 def _per_size(formula: Formula) -> Formula:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ci_accessor.bounds import Bounds
+from ci_accessor.data.pieces import Piece, Pieces
 from ci_accessor.data.segments import Array, Segments, classes, split
 from ci_accessor.resampling.draws import Draws
 from ci_accessor.resampling.products import MOST_FOR_MATRIX
@@ -28,21 +29,27 @@ class Influence:
 
     @classmethod
     def of(cls, left_out: Array, strata: Segments, groups: Segments, repeats: Array | None) -> Influence:
-        """From the change in the estimate when each unit is left out. Undefined changes count for nothing."""
+        """From the change in the estimate when each unit is left out, which is overwritten."""
         defined = np.isfinite(left_out)
-        left_out = np.where(defined, left_out, 0)
+        left_out[~defined] = 0  # Undefined changes count for nothing.
         counted = defined if repeats is None else defined * repeats
         n = strata.sum(counted)
-        values = (strata.spread(strata.sum(left_out * counted) / n) - left_out) * strata.spread((n - 1) / n)
-        return cls(np.where(defined, values, 0), groups, repeats)
+        total = strata.sum(left_out) if repeats is None else strata.dot(left_out, repeats)
+        left_out -= strata.spread(total / n)
+        left_out *= strata.spread((1 - n) / n)
+        left_out[~defined] = 0
+        return cls(left_out, groups, repeats)
 
     def spread_and_acceleration(self) -> tuple[Array, Array]:
         """The standard error that the influences imply, and BCa's acceleration (zero if they are all zero)."""
         scale = self.groups.magnitude(self.values)
-        values = self.values / self.groups.spread(scale)
-        squares = values * values if self.repeats is None else values * values * self.repeats
-        second = self.groups.sum(squares)
-        return scale * np.sqrt(second), np.nan_to_num(self.groups.sum(squares * values) / (6 * second**1.5))
+
+        def powers(piece: Piece) -> list[Array]:
+            values = piece[self.values] / piece.spread(scale)
+            return [squares := values * values, squares * values]
+
+        second, third = Pieces(self.groups, self.repeats).sums(powers)
+        return scale * np.sqrt(second), np.nan_to_num(third / (6 * second**1.5))
 
 
 class Source(ABC):
