@@ -10,6 +10,7 @@ import numpy as np
 from ci_accessor import request
 from ci_accessor.arguments import suggestion
 from ci_accessor.hosts.base import Host
+from ci_accessor.job import Request
 from ci_accessor.report.plot import plot_table
 from ci_accessor.report.text import format_table
 
@@ -81,7 +82,7 @@ class Accessor(Generic[One, Table]):
         """Pick the value columns of a frame or group-by: names, or in polars also expressions and selectors."""
         return Accessor(self._host.select(columns))
 
-    def _run(self, build: Callable[..., request.Request], given: dict[str, Any], *name: str) -> Any:
+    def _run(self, build: Callable[..., Request], given: dict[str, Any], *name: str) -> Any:
         return self._host.run(build(*name, **_arguments(given)))
 
     def mean(

@@ -81,6 +81,14 @@ class Job:
         return first
 
 
+@dataclass(frozen=True)
+class Request:
+    """A job, and its companion columns as the user gave them, for the host to find."""
+
+    job: Job
+    companions: Mapping[str, Any]
+
+
 def _common(first: pa.DataType, second: pa.DataType, columns: Sequence[tuple[Hashable, pa.DataType]]) -> pa.DataType:
     if first == second:
         return first

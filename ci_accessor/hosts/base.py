@@ -13,8 +13,7 @@ import pyarrow as pa
 from ci_accessor.arguments import suggestion
 from ci_accessor.data.columns import Kind, kind_of
 from ci_accessor.hosts.arrays import COLUMN_TYPES
-from ci_accessor.job import Job, ResultSchema
-from ci_accessor.request import Request
+from ci_accessor.job import Job, Request, ResultSchema
 
 PRIVATE = "__ci_accessor_"  # Starts the name of each column that we add to a user's frame.
 

@@ -16,11 +16,11 @@ from dask.dataframe.utils import has_known_categories
 
 from ci_accessor.data.columns import Column, plain_type
 from ci_accessor.hosts.arrays import to_column
-from ci_accessor.hosts.base import PRIVATE, Host, HostMaker, refuse_name, suitable_columns, unknown_column
+from ci_accessor.hosts.base import PRIVATE, Host, HostMaker, by_name, refuse_name, suitable_columns, unknown_column
 from ci_accessor.hosts.dask_backend import DaskBackend, to_table
 from ci_accessor.hosts.partitioned import plan
 from ci_accessor.hosts.partitioned.layout import Layout
-from ci_accessor.request import Request
+from ci_accessor.job import Request
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,8 @@ class DaskHost(Host):
             [(each.name, _arrow_type(each.dtype)) for each in values],
             {role: _arrow_type(each.dtype) for role, each in companions.items()},
         )
-        by = getattr(companions.get("by"), "name", None)
-        names = layout.names([key.name for key in keys], "by" if by is None else by, column=not source.is_series)
+        by = by_name(getattr(companions.get("by"), "name", None))
+        names = layout.names([key.name for key in keys], by, column=not source.is_series)
         columns = dict(zip(layout.rows.names, [*keys, *values, *companions.values()], strict=True))
         categories = {name: found for name, each in columns.items() if (found := _categories(each)) is not None}
         declared = {name: to_column(categories[name]) for name in layout.labelled if name in categories}

@@ -28,7 +28,7 @@ from ci_accessor.hosts.base import (
 )
 from ci_accessor.hosts.pandas_frames import to_frame, to_table
 from ci_accessor.hosts.pandas_groups import Source, groups_of, source_of
-from ci_accessor.request import Request
+from ci_accessor.job import Request
 
 _WHOLE = (*COLUMN_TYPES, pd.DataFrame)
 

@@ -27,7 +27,7 @@ from ci_accessor.hosts.polars_columns import named
 from ci_accessor.hosts.polars_expr import ExprHost
 from ci_accessor.hosts.polars_groups import Grouping
 from ci_accessor.hosts.polars_table import Input, Table
-from ci_accessor.request import Request
+from ci_accessor.job import Request
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,7 @@ from ci_accessor.hosts.aggregates import Aggregation, can_aggregate
 from ci_accessor.hosts.arrays import arrow_type, to_column
 from ci_accessor.hosts.base import Host, by_name, result_names
 from ci_accessor.hosts.polars_columns import PolarsDialect, as_floats, interruptible, named, to_series, unlisted
-from ci_accessor.job import Job, ResultSchema
-from ci_accessor.request import Request
+from ci_accessor.job import Job, Request, ResultSchema
 
 # The result's type follows the input's, so polars must ask for it, by calling on made-up values. This one,
 # sent along with real data, tells the two kinds of call apart.

@@ -14,13 +14,12 @@ from pyspark.sql.types import DataType
 from ci_accessor.analyses.estimates import Estimates
 from ci_accessor.analyses.replicates import ReplicateTable
 from ci_accessor.data.columns import kind_of
-from ci_accessor.hosts.base import Host, HostMaker, suitable_columns, unknown_column
+from ci_accessor.hosts.base import Host, HostMaker, by_name, suitable_columns, unknown_column
 from ci_accessor.hosts.partitioned import plan
 from ci_accessor.hosts.partitioned.layout import Layout
 from ci_accessor.hosts.spark_backend import SparkBackend
-from ci_accessor.job import Job
+from ci_accessor.job import Job, Request
 from ci_accessor.procedures.bootstrap import Bootstrap
-from ci_accessor.request import Request
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class SparkHost(Host):
             [(each.name, each.type) for each in values],
             {role: each.type for role, each in companions.items()},
         )
-        by = companions["by"].name if "by" in companions else "by"
+        by = by_name(getattr(companions.get("by"), "name", None))
         names = layout.names([key.name for key in keys], by, column=True)
         inputs = zip([*keys, *values, *companions.values()], layout.rows.names, strict=True)
         rows = frame.select(*(each.column.alias(name) for each, name in inputs))

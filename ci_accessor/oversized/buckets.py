@@ -108,7 +108,8 @@ class Buckets(Splitter):
         if procedure.method.startswith("studentized") and not self.statistic.has_error(designed=True):
             procedure = replace(procedure, method="bca")
         columns = {"value": terms.rows[0], "weights": weights, "cluster": np.arange(len(weights))}
-        buckets = Sample(columns, one_run(len(weights)), self.pilot.kind, is_sorted=True)  # Stay beside the terms.
+        # Buckets are in a fixed order already, and sorting them would part them from their terms.
+        buckets = Sample(columns, one_run(len(weights)), self.pilot.kind, is_sorted=True)
         rows = replace(estimates, procedures=(procedure,)).rows(buckets, shared_by)
         rows.fields["method"] = rows.fields["method"].formatted("{}-buckets")
         rows.fields["n"] = np.full(len(rows.group), n)

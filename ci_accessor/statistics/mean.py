@@ -17,7 +17,7 @@ from ci_accessor.data.sample import SURVEY_ROLES, Sample
 from ci_accessor.data.segments import Array
 from ci_accessor.statistics.base import LOG, Unit, register
 from ci_accessor.statistics.normal import Estimate, is_skewed, too_skewed
-from ci_accessor.statistics.sums import SumStatistic, Terms, mean_terms
+from ci_accessor.statistics.sums import MeanOrRatio, Terms, mean_terms
 from ci_accessor.statistics.survey import SURVEY_DESIGNS, SURVEY_METHODS, Survey, check_independent
 
 # Smaller groups have too few distinct resamples for a pivot's tails.
@@ -40,7 +40,7 @@ def mean_estimate(moments: Moments) -> Estimate:
 
 @register("mean")
 @dataclass(frozen=True)
-class Mean(SumStatistic):
+class Mean(MeanOrRatio):
     sigma: float | None = None
 
     unit = Unit.LOCATION
@@ -66,9 +66,6 @@ class Mean(SumStatistic):
 
     def terms(self, sample: Sample) -> Terms:
         return mean_terms(sample["value"], sample.groups)
-
-    def has_error(self, designed: bool) -> bool:
-        return True
 
     def is_proportion(self, data: Sample | Moments, method: str) -> Array | None:
         if method.startswith("wilson"):
@@ -116,7 +113,7 @@ class Mean(SumStatistic):
 
 
 @register("geometric_mean")
-class GeometricMean(SumStatistic):
+class GeometricMean(MeanOrRatio):
     limits = (0.0, inf)
     link = LOG
     unit = Unit.AMOUNT
@@ -130,9 +127,6 @@ class GeometricMean(SumStatistic):
 
     def terms(self, sample: Sample) -> Terms:
         return replace(mean_terms(np.log(sample["value"]), sample.groups), logarithmic=True)
-
-    def has_error(self, designed: bool) -> bool:
-        return True
 
     def prefers_closed_form(self, sample: Sample) -> Array:
         return sample.n < FEWEST_TO_STUDENTIZE

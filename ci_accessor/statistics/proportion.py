@@ -15,7 +15,7 @@ from ci_accessor.data.rules import Rule, whole_number, zero_or_one
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array
 from ci_accessor.statistics.base import LOGIT, register
-from ci_accessor.statistics.sums import SumStatistic, Terms, mean_terms, ratio_terms
+from ci_accessor.statistics.sums import MeanOrRatio, Terms, mean_terms, ratio_terms
 from ci_accessor.statistics.survey import SURVEY_DESIGNS, SURVEY_METHODS, Survey, remark_on_design
 
 # From this many rows of counts, their spread can be measured instead of assumed.
@@ -80,7 +80,7 @@ class Binomial:
 
 
 @register("proportion")
-class Proportion(SumStatistic):
+class Proportion(MeanOrRatio):
     limits = (0.0, 1.0)
     link = LOGIT
     partner = "trials"
@@ -105,9 +105,6 @@ class Proportion(SumStatistic):
         if "trials" in sample:
             return ratio_terms(sample["value"], sample["trials"], sample.groups)
         return mean_terms(sample["value"], sample.groups)
-
-    def has_error(self, designed: bool) -> bool:
-        return True
 
     def prefers_closed_form(self, sample: Sample) -> Array:
         return np.ones(len(sample), bool)

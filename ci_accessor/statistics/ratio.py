@@ -17,7 +17,7 @@ from ci_accessor.statistics.base import LOG, Unit, register
 from ci_accessor.statistics.mean import FEWEST_TO_STUDENTIZE
 from ci_accessor.statistics.normal import Quotient
 from ci_accessor.statistics.proportion import ROWS_FOR_DISPERSION
-from ci_accessor.statistics.sums import NOISE, SumStatistic, Terms, ratio_terms
+from ci_accessor.statistics.sums import NOISE, MeanOrRatio, Terms, ratio_terms
 from ci_accessor.statistics.survey import (
     SURVEY_DESIGNS,
     SURVEY_METHODS,
@@ -44,7 +44,7 @@ def ratio_estimate(moments: Moments) -> Quotient:
 
 
 @register("ratio")
-class Ratio(SumStatistic):
+class Ratio(MeanOrRatio):
     unit = Unit.QUOTIENT
     partner = "other"
     undefined = "the denominator sums to zero, or rests on a single row or cluster"
@@ -58,9 +58,6 @@ class Ratio(SumStatistic):
 
     def terms(self, sample: Sample) -> Terms:
         return ratio_terms(sample["value"], sample["other"], sample.groups)
-
-    def has_error(self, designed: bool) -> bool:
-        return True
 
     def prefers_closed_form(self, sample: Sample) -> Array:
         return sample.n < FEWEST_TO_STUDENTIZE
@@ -98,7 +95,7 @@ _PEARSON = Needs(
 
 
 @register("rate")
-class Rate(SumStatistic):
+class Rate(MeanOrRatio):
     limits = (0.0, inf)
     link = LOG
     partner = "exposure"
@@ -120,9 +117,6 @@ class Rate(SumStatistic):
 
     def terms(self, sample: Sample) -> Terms:
         return ratio_terms(sample["value"], sample["exposure"], sample.groups)
-
-    def has_error(self, designed: bool) -> bool:
-        return True
 
     def prefers_closed_form(self, sample: Sample) -> Array:
         return sample.total(sample["value"] > 0) < 20

@@ -69,6 +69,13 @@ class SumStatistic(Statistic):
         return terms.restore(terms.formula.finish([sample.average(term) for term in terms.rows], sample.n))
 
 
+class MeanOrRatio(SumStatistic):
+    """Its formula is `MEAN` or `RATIO`, so a design's totals give it a standard error too."""
+
+    def has_error(self, designed: bool) -> bool:
+        return True
+
+
 def centre_and_scale(values: Array, groups: Segments) -> tuple[Array, Array]:
     centre = groups.middle(values)
     centre[np.isinf(centre)] = 0
