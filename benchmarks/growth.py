@@ -81,6 +81,8 @@ CASES = (
     Case(MEAN.using(cluster="cluster"), MILLION, FRAMES[POLARS]),
     Case(Call("bootstrap", "gini", method="bca", n_resamples=199), MILLION, SERIES[PANDAS]),
     Case(Call("bootstrap", root_mean_square, method="bca", n_resamples=999), one_group(200_000), SERIES[PANDAS]),
+    Case(Call("bootstrap", "kurtosis"), one_group(10**7), SERIES[POLARS]),
+    Case(Call("corr", other="other", kind="spearman"), one_group(10**7), FRAMES[PANDAS]),
     Case(MEAN, LARGE_GROUPS, GROUP_BYS[POLARS]),
     Case(MEDIAN, LARGE_GROUPS, GROUP_BYS[PANDAS]),
     Case(MEAN, SMALL_GROUPS, GROUP_BYS[PANDAS]),
