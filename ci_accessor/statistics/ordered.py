@@ -17,7 +17,7 @@ Counted = Callable[[Array], Array]
 
 
 class RankStatistic(Statistic):
-    chunk: ClassVar = 2**16  # How many counts to hand `prepare`'s function at once.
+    chunk: ClassVar = 2**18  # How many counts to hand `prepare`'s function at once.
 
     @abstractmethod
     def prepare(self, values: Array, *partner: Array) -> Counted:
