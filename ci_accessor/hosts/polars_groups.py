@@ -153,7 +153,7 @@ class Grouping:
         return found and (pl.Series(key.name, found[1]).to_frame(), found[0])
 
     def _windows(self) -> tuple[pl.DataFrame, Groups]:
-        numbered = self.obj.df.with_columns(pl.int_range(pl.len()).alias(_ROW))
+        numbered = self.obj.df.with_columns(pl.int_range(pl.len(), dtype=pl.get_index_type()).alias(_ROW))
         windows = self._on(numbered).agg(_numbered([pl.col(_ROW).first(), pl.len()]))
         starts, sizes = (
             windows.drop_in_place(name).fill_null(0).to_numpy().astype(np.intp) for name in windows.columns[-2:]
@@ -162,7 +162,7 @@ class Grouping:
             return windows, Groups(starts, sizes)
         # A window's rows are consecutive among those of its own group.
         order = numbered.group_by(self.obj.group_by).agg(_ROW)[_ROW].explode(empty_as_null=False).to_numpy()
-        position = np.empty_like(order)
+        position = np.empty(len(order), np.intp)
         position[order] = np.arange(len(order))
         return windows, Groups(position[starts], sizes, order)
 
