@@ -60,18 +60,21 @@ class Correlation(Statistic):
 
     def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
         n = sample.n
-        margin, names = level.z / np.sqrt(n - 3), np.zeros(len(n), bool)
+        margin, names, is_flat = level.z / np.sqrt(n - 3), np.zeros(len(n), bool), np.zeros(len(n), bool)
         if method == "fisher":
             r = self.estimate(sample)
         else:
             r, left_out, sample = self.jackknife(sample)
             error = np.sqrt((n - 1) * _variance_of_z(sample, left_out, np.arctanh(r)))
-            names = np.isfinite(error) | (np.abs(r) == 1) | np.isnan(r)
-            margin = np.where(np.isfinite(error), level.t(n - 1) * error, margin)
+            is_flat = error * np.sqrt(n) < 1e-5  # In some patterns of a few ranks, every row changes r alike.
+            is_known = np.isfinite(error) & ~is_flat
+            names = is_known | (np.abs(r) == 1) | np.isnan(r)
+            margin = np.where(is_known, level.t(n - 1) * error, margin)
         bounds = Bounds.around(np.arctanh(r), margin, "fisher").mapped(np.tanh)
         bounds.estimate = r
         bounds.method[names] = "jackknife"
         bounds.remark(~names & (method != "fisher"), "one row decides the correlation: assumes normal data")
+        bounds.remark(~names & is_flat, "all rows pull the correlation alike: assumes normal data")
         return bounds.withhold(n < 4, "needs at least 4 rows")
 
 

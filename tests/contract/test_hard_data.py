@@ -180,3 +180,11 @@ def test_every_group_of_rare_events_gets_a_width(host, ask):
         events = data["cancelled"][data["g"] == row["g"]]
         expected = stats.binomtest(events.sum(), len(events)).proportion_ci(method="wilson")
         assert bounds(row) == close(*expected)
+
+
+@pytest.mark.parametrize("y", [[2, 1, 4, 3], [2, 1, 4, 3, 6, 5, 8, 7], [7, 8, 5, 6, 3, 4, 1, 2]])
+def test_a_correlation_that_every_row_changes_alike_still_has_width(two_hosts, y):
+    x = np.arange(len(y))
+    row = two_hosts.one({"x": x, "y": y}, call.corr("y", kind="spearman"))
+    assert bounds(row) == close(*stats.pearsonr(x, y).confidence_interval())
+    assert row["method"] == "fisher" and "alike" in row["note"]
