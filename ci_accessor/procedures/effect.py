@@ -140,8 +140,11 @@ class Effect:
             bounds.remark(shared, "a cluster is in both arms, which are taken as independent; see paired=")
         fewest = np.minimum(arms.arm.n, arms.control.n)
         explain(bounds, level, self.statistic, fewest, lambda: arms.arm.has_infinity() | arms.control.has_infinity())
-        tied = (bounds.lower == bounds.upper) & (level.tail != 0.5)
-        bounds.remark(tied & bounds.unremarked(), "ties leave the interval no width")
+        tied = bounds.lower == bounds.upper
+        if self.paired:  # Pairs that differ alike, such as by 0.1, do so only to within rounding.
+            size = abs(bounds.estimate) if self.ratio else np.maximum(abs(arm), abs(control))
+            tied |= (bounds.upper - bounds.lower) * np.sqrt(fewest) < 1e-14 * size
+        bounds.remark(tied & bounds.unremarked() & (level.tail != 0.5), "ties leave the interval no width")
         if self.effect == "lift":
             limits, sign = (limits[0] - 1, inf), np.where(control < 0, -1, 1)
             bounds = bounds.mapped(lambda ratio: sign * (ratio - 1))

@@ -188,3 +188,10 @@ def test_a_correlation_that_every_row_changes_alike_still_has_width(two_hosts, y
     row = two_hosts.one({"x": x, "y": y}, call.corr("y", kind="spearman"))
     assert bounds(row) == close(*stats.pearsonr(x, y).confidence_interval())
     assert row["method"] == "fisher" and "alike" in row["note"]
+
+
+@pytest.mark.parametrize(("gain", "noted"), [([0.1] * 4, True), ([0.1, 0.1, 0.1, 0.1 + 1e-9], False)])
+def test_pairs_that_differ_alike_but_for_rounding_get_a_note(two_hosts, gain, noted):
+    before = np.array([0.2, 0.3, 0.7, 1.3])
+    data = stack("arm", a=before, b=before + gain) | {"id": [*range(4)] * 2}
+    assert ("no width" in (two_hosts.one(data, call.compare("arm", "a", paired="id"))["note"] or "")) == noted
