@@ -73,8 +73,8 @@ class Collector:
         return Rows.concatenate(self._parts)
 
 
-class OneRowEach(Collector):
-    """Puts each row straight in its place, since a table of windows is as long as the data."""
+class OneRowEach:
+    """A collector that puts each row straight in its place, since a table of windows is as long as the data."""
 
     def __init__(self, schema: ResultSchema, groups: int) -> None:
         self._lock, self._groups = threading.Lock(), groups

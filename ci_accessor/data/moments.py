@@ -15,6 +15,7 @@ import numpy as np
 from ci_accessor.data.columns import Kind
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array, Segments
+from ci_accessor.data.texts import Join
 
 # A function of the columns and of `where(condition, a, b)`. It uses operators alone, so that it serves
 # NumPy arrays and the expressions of any engine alike.
@@ -92,7 +93,7 @@ class Moments:
         return Moments.combine([self], lambda arrays: np.append(arrays[0], np.zeros(1, arrays[0].dtype)))
 
     @staticmethod
-    def combine(parts: Sequence[Moments], join: Callable[[list[Array]], Array] = np.concatenate) -> Moments:
+    def combine(parts: Sequence[Moments], join: Join = np.concatenate) -> Moments:
         def each(mappings: list[dict[str, Array]]) -> dict[str, Array]:
             return {name: join([mapping[name] for mapping in mappings]) for name in mappings[0]}
 

@@ -32,7 +32,7 @@ class Piece:
         return self.runs.spread(values[self.owners])
 
     def total(self, term: Array) -> Array:
-        return self.runs.sum(term) if self.repeats is None else self.runs.dot(term, self.repeats)
+        return self.runs.dot(term, self.repeats)
 
 
 RowTerms: TypeAlias = Callable[[Piece], Sequence[Array]]

@@ -64,7 +64,7 @@ class Sample:
         """Each group's sum of `values`, or of `values * times`, as if its rows were repeated by `counts`."""
         if "counts" in self.columns:
             times = self["counts"] if times is None else times * self["counts"]
-        return self.groups.sum(values) if times is None else self.groups.dot(values, times)
+        return self.groups.dot(values, times)
 
     @lazy
     def n(self) -> Array:
@@ -87,7 +87,7 @@ class Sample:
         return self.weights * self["counts"] if "counts" in self else self.weights
 
     def average(self, values: Array) -> Array:
-        mean: Array = (self.groups.sum(values) if self.mass is None else self.groups.dot(values, self.mass)) / self.n
+        mean: Array = self.groups.dot(values, self.mass) / self.n
         return mean
 
     @lazy

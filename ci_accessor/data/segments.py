@@ -37,7 +37,10 @@ class Segments:
     def sum(self, values: Array) -> Array:
         return self._reduce(np.add, values)
 
-    def dot(self, values: Array, others: Array) -> Array:
+    def dot(self, values: Array, others: Array | None) -> Array:
+        """Each run's sum of `values * others`; without `others`, of `values`."""
+        if others is None:
+            return self.sum(values)
         if len(self.sizes) != 1 or len(values) < 64 * _SHORT_DOT or not values.dtype == others.dtype == float:
             return self.sum(values * others)
         whole = len(values) - len(values) % _SHORT_DOT

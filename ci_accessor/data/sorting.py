@@ -73,19 +73,24 @@ def sort_near(matrix: Array, q: float) -> None:
     return None
 
 
-def order_rows(matrix: Array, tie_breakers: list[Array]) -> Array:
-    """The order of each row; among ties, by the other matrices in turn.
+def pack_positions(keys: Array) -> tuple[Array, int]:
+    """Overwrite each float's last bits with its position in its row, since a sort is far quicker than an argsort.
 
-    Each value's position replaces its last bits, since a sort is several times quicker than an argsort.
+    Returns the same memory as integers, and the mask of those bits.
     """
+    packed, last_bits = keys.view(np.int64), 2 ** keys.shape[1].bit_length() - 1
+    packed &= ~last_bits
+    packed |= np.arange(keys.shape[1])
+    return packed, last_bits
+
+
+def order_rows(matrix: Array, tie_breakers: list[Array]) -> Array:
+    """The order of each row; among ties, by the other matrices in turn."""
     size = matrix.shape[1]
-    last_bits = 2 ** size.bit_length() - 1
     # Values far from zero differ only in their last bits, until a typical one is taken off.
     typical = median_of_three(matrix[:, :1], matrix[:, size // 2, None], matrix[:, -1:]).clip(-_LARGE, _LARGE)
     keys = (matrix - typical + 0.0).clip(-_LARGE, _LARGE)  # Adding zero joins -0.0 with 0.0.
-    order: Array = keys.view(np.int64)
-    order &= ~last_bits
-    order |= np.arange(size)
+    order, last_bits = pack_positions(keys)
     sort_rows(keys)
     follows = np.zeros(matrix.size + 1, bool)  # Whether a key equals the one before, but for the position.
     np.less_equal((order[:, 1:] ^ order[:, :-1]).view(np.uint64), last_bits, out=follows[:-1].reshape(-1, size)[:, 1:])

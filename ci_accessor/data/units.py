@@ -63,7 +63,7 @@ class Units:
         return runs.min(values), runs.max(values)
 
     def stratum_sums(self, values: Array) -> Array:
-        return self.strata.sum(values) if self.repeats is None else self.strata.dot(values, self.repeats)
+        return self.strata.dot(values, self.repeats)
 
     def group_sums(self, values: Array) -> Array:
         sums = self.stratum_sums(values)

@@ -16,6 +16,8 @@ from ci_accessor.data.texts import Texts
 from ci_accessor.hosts.arrays import to_column
 from ci_accessor.result import Result
 
+_Level = tuple[Any, Array, Hashable]  # The distinct keys, each row's position among them, and the name.
+
 
 def to_frame(result: Result, labels: dict[str, Any], keys: pd.Index[Any] | None, names: list[Hashable]) -> pd.DataFrame:
     """Indexed by the groups' keys and the result's own, in the order of `labels`."""
@@ -57,30 +59,28 @@ def _values(result: Result, name: str, text: Any) -> Any:
 
 def _repeated(levels: list[tuple[pd.Index[Any], Array]]) -> pd.MultiIndex:
     """One index, from each level's keys and their position for each row."""
-    parts = []
+    parts: list[_Level] = []
     for keys, positions in levels:
         if not isinstance(keys, pd.MultiIndex) and (len(keys) == 1 or keys.is_unique) and not keys.hasnans:
             parts.append((keys, positions, keys.name))
         else:
-            coded = _as_multi(keys).take(positions)
-            parts += zip(coded.levels, coded.codes, coded.names, strict=True)
-    distinct, codes, names = map(list, zip(*parts, strict=True))
-    return pd.MultiIndex(distinct, codes, names=names, verify_integrity=False)
-
-
-def _as_multi(index: pd.Index[Any]) -> Any:
-    return index if isinstance(index, pd.MultiIndex) else pd.MultiIndex.from_arrays([index])
+            parts += [(distinct, codes[positions], name) for distinct, codes, name in _levels(keys)]
+    return _index(parts)
 
 
 def joined(*indexes: pd.Index[Any]) -> pd.MultiIndex:
     """One index with the levels of all."""
-    parts = list(map(_as_multi, indexes))
-    return pd.MultiIndex(
-        [level for part in parts for level in part.levels],
-        [codes for part in parts for codes in part.codes],
-        names=[name for part in parts for name in part.names],
-        verify_integrity=False,
-    )
+    return _index([level for index in indexes for level in _levels(index)])
+
+
+def _levels(index: pd.Index[Any]) -> list[_Level]:
+    multi: Any = index if isinstance(index, pd.MultiIndex) else pd.MultiIndex.from_arrays([index])
+    return list(zip(multi.levels, multi.codes, multi.names, strict=True))
+
+
+def _index(levels: list[_Level]) -> pd.MultiIndex:
+    distinct, codes, names = map(list, zip(*levels, strict=True))
+    return pd.MultiIndex(distinct, codes, names=names, verify_integrity=False)
 
 
 def to_table(frame: pd.DataFrame) -> pa.Table:

@@ -13,6 +13,7 @@ from scipy import special
 
 from ci_accessor.data.ranks import Ranks, between, quantile_rank
 from ci_accessor.data.segments import Array, classes, dense, power_of_two, split
+from ci_accessor.data.sorting import pack_positions
 from ci_accessor.resampling.distribution import Ends
 from ci_accessor.statistics.binomial_ranks import first_true
 
@@ -167,18 +168,12 @@ class _Window:
         self._first = reach
 
     def order(self, values: Array, fraction: Array) -> Array:
-        """The pairs in ascending order for each group, from its values at `ranks`. Those below `first` come anyhow.
-
-        Each pair's number replaces the last bits of its distance from there: a sort is far quicker than an argsort.
-        """
+        """The pairs in ascending order for each group, from its values at `ranks`. Those below `first` come anyhow."""
         gaps = values / 4 - values[:, self._first, None] / 4
         gaps = gaps if np.isfinite(gaps).all() else np.nan_to_num(gaps)
         keys = (gaps * (1 - fraction[:, None])).take(self.i, axis=1, mode="wrap")
         keys += (gaps * fraction[:, None]).take(self.j, axis=1, mode="wrap")
-        order: Array = keys.view(np.int64)
-        last_bits = 2 ** len(self.i).bit_length() - 1
-        order &= ~last_bits
-        order |= np.arange(len(self.i))
+        order, last_bits = pack_positions(keys)
         order.sort()
         order &= last_bits
         return order

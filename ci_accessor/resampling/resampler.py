@@ -34,8 +34,7 @@ class Influence:
         left_out[~defined] = 0  # Undefined changes count for nothing.
         counted = defined if repeats is None else defined * repeats
         n = strata.sum(counted)
-        total = strata.sum(left_out) if repeats is None else strata.dot(left_out, repeats)
-        left_out -= strata.spread(total / n)
+        left_out -= strata.spread(strata.dot(left_out, repeats) / n)
         left_out *= strata.spread((1 - n) / n)
         left_out[~defined] = 0
         return cls(left_out, groups, repeats)

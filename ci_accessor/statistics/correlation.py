@@ -29,6 +29,7 @@ from ci_accessor.statistics.sums import (
 # Past this size, the pairwise term of Spearman's jackknife is replaced by its mean: it is n times
 # smaller than the others, and exact values would cost n squared.
 _MOST_FOR_PAIRS = 256
+_TOO_FEW = "needs at least 4 rows"
 
 
 @register("corr")
@@ -60,22 +61,24 @@ class Correlation(Statistic):
 
     def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
         n = sample.n
-        margin, names, is_flat = level.z / np.sqrt(n - 3), np.zeros(len(n), bool), np.zeros(len(n), bool)
         if method == "fisher":
-            r = self.estimate(sample)
-        else:
-            r, left_out, sample = self.jackknife(sample)
-            error = np.sqrt((n - 1) * _variance_of_z(sample, left_out, np.arctanh(r)))
-            is_flat = error * np.sqrt(n) < 1e-5  # In some patterns of a few ranks, every row changes r alike.
-            is_known = np.isfinite(error) & ~is_flat
-            names = is_known | (np.abs(r) == 1) | np.isnan(r)
-            margin = np.where(is_known, level.t(n - 1) * error, margin)
-        bounds = Bounds.around(np.arctanh(r), margin, "fisher").mapped(np.tanh)
-        bounds.estimate = r
-        bounds.method[names] = "jackknife"
-        bounds.remark(~names & (method != "fisher"), "one row decides the correlation: assumes normal data")
-        bounds.remark(~names & is_flat, "all rows pull the correlation alike: assumes normal data")
-        return bounds.withhold(n < 4, "needs at least 4 rows")
+            return _on_z_scale(self.estimate(sample), level.z / np.sqrt(n - 3), "fisher").withhold(n < 4, _TOO_FEW)
+        r, left_out, sample = self.jackknife(sample)
+        error = np.sqrt((n - 1) * _variance_of_z(sample, left_out, np.arctanh(r)))
+        is_flat = error * np.sqrt(n) < 1e-5  # In some patterns of a few ranks, every row changes r alike.
+        is_known = np.isfinite(error) & ~is_flat
+        bounds = _on_z_scale(r, np.where(is_known, level.t(n - 1) * error, level.z / np.sqrt(n - 3)), "jackknife")
+        falls_back = ~is_known & (np.abs(r) < 1)
+        bounds.method[falls_back] = "fisher"
+        bounds.remark(falls_back, "one row decides the correlation: assumes normal data")
+        bounds.remark(falls_back & is_flat, "all rows pull the correlation alike: assumes normal data")
+        return bounds.withhold(n < 4, _TOO_FEW)
+
+
+def _on_z_scale(r: Array, margin: Array, method: str) -> Bounds:
+    bounds = Bounds.around(np.arctanh(r), margin, method).mapped(np.tanh)
+    bounds.estimate = r
+    return bounds
 
 
 def _variance_of_z(sample: Sample, left_out: Callable[[Piece], Array], z: Array) -> Array:

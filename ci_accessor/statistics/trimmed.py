@@ -8,11 +8,12 @@ import numpy as np
 
 from ci_accessor.arguments import number
 from ci_accessor.bounds import Bounds, Level
-from ci_accessor.data.moments import Moments, Needs
+from ci_accessor.data.moments import Moments
 from ci_accessor.data.ranks import row_dot
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array
 from ci_accessor.statistics.base import Unit, register
+from ci_accessor.statistics.mean import SPREAD
 from ci_accessor.statistics.normal import Estimate
 from ci_accessor.statistics.ordered import Counted, RankStatistic
 
@@ -55,7 +56,7 @@ class TrimmedMean(RankStatistic):
         sample, n = sample.sorted(), sample.n
         cut, ranks, spread = np.floor(self.trim * n), sample.ranks(), sample.groups.spread
         winsorized = np.clip(sample["value"], spread(ranks.at(cut + 1)), spread(ranks.at(n - cut)))
-        moments = Moments.of(sample.with_columns(value=winsorized), Needs(("value",)))
+        moments = Moments.of(sample.with_columns(value=winsorized), SPREAD)
         error = moments.spread["value"] / np.sqrt(n - 1) / (1 - 2 * self.trim)
         bounds = Estimate(self.estimate(sample), error, n - 2 * cut - 1).student(level, "tukey-mclaughlin")
         return bounds.withhold((n - 2 * cut < 2) & (n > 1), "needs at least 2 rows after trimming")

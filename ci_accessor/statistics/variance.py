@@ -9,11 +9,12 @@ import numpy as np
 from scipy import special
 
 from ci_accessor.bounds import Bounds, Level, piecewise
-from ci_accessor.data.moments import Moments, Needs
+from ci_accessor.data.moments import Moments
 from ci_accessor.data.pieces import Piece
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.segments import Array, dense
 from ci_accessor.statistics.base import LOG, Unit, register
+from ci_accessor.statistics.mean import SPREAD
 from ci_accessor.statistics.normal import is_skewed
 from ci_accessor.statistics.sums import (
     Formula,
@@ -126,7 +127,7 @@ def _remark_on_tails(bounds: Bounds, n: Array, skew: Array, kurtosis: Array) -> 
 
 def _chi_square(sample: Sample, level: Level) -> Bounds:
     n = sample.n
-    spread = Moments.of(sample, Needs(("value",))).spread["value"]
+    spread = Moments.of(sample, SPREAD).spread["value"]
     df, which = dense(n.astype(np.int64) - 1)
     high, low = (2 * inverse(df / 2, level.tail)[which] for inverse in (special.gammainccinv, special.gammaincinv))
     estimate, lower, upper = (spread * np.sqrt(n / divisor) for divisor in (n - 1, high, low))
