@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import dask.dataframe as dd
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from dask.dataframe.dask_expr import new_collection
-from dask.dataframe.dask_expr._groupby import GroupBy
+from dask.base import tokenize
+from dask.dataframe.api import GroupBy, new_collection
 from dask.dataframe.utils import has_known_categories
 
-from ci_accessor.data.columns import Column, plain_type
+from ci_accessor.data.columns import Column, Kind, kind_of, plain_type
 from ci_accessor.hosts.arrays import to_column
 from ci_accessor.hosts.base import PRIVATE, Host, HostMaker, by_name, refuse_name, suitable_columns, unknown_column
 from ci_accessor.hosts.dask_backend import DaskBackend, to_table
@@ -38,7 +39,7 @@ class _Source:
     def of(cls, obj: Any) -> _Source:
         if not isinstance(obj, GroupBy):
             return cls(obj, [], None, obj.ndim == 1)
-        data, chosen = obj.obj, obj._slice
+        data, chosen = obj.obj, obj._slice  # Dask has no public name for the selection.
         is_list = pd.api.types.is_list_like(chosen)
         selected = None if chosen is None else list(chosen) if is_list else [chosen]
         is_series = data.ndim == 1 or (chosen is not None and not is_list)
@@ -90,11 +91,12 @@ class DaskHost(Host):
             companions[role] = source.column(given, f"`{role}`")
         keys = source.key_columns()
         values = self._value_columns(source, request, [each.name for each in (*keys, *companions.values())])
+        labels = request.job.analysis.label_roles | {"cluster", "strata"}
         layout = Layout.of(
             request.job,
-            [pa.int64() if _categories(key) is not None else _arrow_type(key.dtype) for key in keys],
-            [(each.name, _arrow_type(each.dtype)) for each in values],
-            {role: _arrow_type(each.dtype) for role, each in companions.items()},
+            [pa.int64() if _categories(key) is not None else _travelling_type(key, is_label=True) for key in keys],
+            [(each.name, _travelling_type(each, is_label="value" in labels)) for each in values],
+            {role: _travelling_type(each, is_label=role in labels) for role, each in companions.items()},
         )
         by = by_name(getattr(companions.get("by"), "name", None))
         names = layout.names([key.name for key in keys], by, column=not source.is_series)
@@ -102,7 +104,9 @@ class DaskHost(Host):
         categories = {name: found for name, each in columns.items() if (found := _categories(each)) is not None}
         declared = {name: to_column(categories[name]) for name in layout.labelled if name in categories}
         frame, sources = _projected(source.data, columns)
-        read = _Reader(layout, sources, [name for name in layout.keys if name in categories], source.dropna)
+        read = _Reader(
+            layout, sources, {key: categories[key] for key in layout.keys if key in categories}, source.dropna
+        )
         dtypes = {
             name: columns[name].dtype if name in categories else _key_dtype(columns[name]) for name in layout.keys
         }
@@ -136,6 +140,20 @@ def _key_dtype(series: Any) -> Any:
     return "category" if isinstance(series.dtype, pd.CategoricalDtype) else series.dtype
 
 
+def _travelling_type(series: Any, *, is_label: bool) -> pa.DataType:
+    """The type that every partition's column is cast to. Dask's dtype is only a guess at theirs."""
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype) and _categories(series) is None:
+        # Unknown categories claim to be text. The column that they were made from knows better.
+        for step in map(new_collection, series.expr.walk()):
+            own = step[series.name] if isinstance(step, dd.DataFrame) and series.name in step.columns else step
+            is_source = isinstance(own, dd.Series) and own.name == series.name
+            if is_source and (own.dtype != "category" or has_known_categories(own)):
+                return _arrow_type(own.dtype)
+    # After a merge or `where`, some partitions of an integer column hold floats.
+    return pa.float64() if isinstance(dtype, np.dtype) and dtype.kind in "iu" and not is_label else _arrow_type(dtype)
+
+
 def _arrow_type(dtype: Any) -> pa.DataType:
     """Dask cannot tell what objects a column holds, so they count as text."""
     if isinstance(dtype, pd.CategoricalDtype):
@@ -149,7 +167,7 @@ def _projected(data: Any, columns: dict[str, Any]) -> tuple[Any, dict[str, Hasha
     frame = data.to_frame(PRIVATE) if data.ndim == 1 else data
     sources, added = {}, {}
     for name, series in columns.items():
-        is_own = data.ndim == 2 and series.name in data.columns and series.expr._name == data[series.name].expr._name
+        is_own = data.ndim == 2 and series.name in data.columns and tokenize(series) == tokenize(data[series.name])
         sources[name] = series.name if is_own else PRIVATE + name
         if not is_own:
             added[PRIVATE + name] = series
@@ -162,7 +180,7 @@ class _Reader:
 
     layout: Layout
     sources: dict[str, Hashable]
-    coded: list[str]
+    coded: dict[str, pd.Index[Any]]
     dropna: bool
 
     def __call__(self, partition: pd.DataFrame) -> pa.Table:
@@ -175,11 +193,36 @@ class _Reader:
         return chunk
 
     def _column(self, partition: pd.DataFrame, name: str) -> Column:
-        column = to_column(partition[self.sources[name]])
-        column = (column.indices if name in self.coded else column).cast(self.layout.rows.field(name).type)
-        if name in self.layout.keys and pa.types.is_floating(column.type):
-            return pc.if_else(pc.is_nan(column), None, column)
-        return column
+        series, wanted = partition[self.sources[name]], self.layout.rows.field(name).type
+        if name in self.coded:
+            codes = series.astype("category").cat.set_categories(self.coded[name]).cat.codes.to_numpy()
+            column, fits = pa.array(codes, mask=codes < 0), (codes < 0).sum() == series.isna().sum()
+        else:
+            column = to_column(series)
+            if pa.types.is_floating(column.type) and (name in self.layout.keys or column.type != wanted):
+                column = pc.if_else(pc.is_nan(column), None, column)
+            if column.null_count == len(column):
+                return pa.nulls(len(column), wanted)
+            fits = _fits(column, wanted)
+        if not fits:
+            raise TypeError(
+                f"A partition of {str(series.name).removeprefix(PRIVATE)!r} holds {series.dtype} values that do not "
+                "fit the dtype that Dask declares. Set the dtype with astype(), use 'Int64' for long ids before a "
+                "merge or where(), or call .cat.as_known() on a categorical."
+            )
+        return column.cast(wanted)
+
+
+def _fits(column: Column, wanted: pa.DataType) -> bool:
+    """Whether a cast keeps the meaning of each value."""
+    if pa.types.is_floating(column.type) and pa.types.is_integer(wanted):  # Past 2^53, ids have already merged.
+        return bool(pc.all(pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))).as_py())
+    if kind_of(wanted) is Kind.TEXT and not pa.types.is_dictionary(column.type):  # Objects count as text.
+        return True
+    return kind_of(column.type) is kind_of(wanted) or (kind_of(column.type), kind_of(wanted)) == (
+        Kind.BOOLEAN,
+        Kind.NUMBER,
+    )
 
 
 @dataclass(frozen=True)
@@ -211,8 +254,10 @@ class _Shaper:
             return pd.Index(self.value_names, tupleize_cols=False).take(column.to_numpy())
         if isinstance(dtype, pd.CategoricalDtype):
             return pd.CategoricalIndex(pd.Categorical.from_codes(column.fill_null(-1).to_numpy(), dtype=dtype))
-        # Through floats, long integers beside a null would lose digits.
-        values = column.to_pandas(integer_object_nulls=dtype is not None)
+        values = column.to_pandas(integer_object_nulls=True)  # Through floats, long integers would lose digits.
+        if column.null_count and (pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)):
+            values = values.convert_dtypes()
+            dtype = None if isinstance(dtype, np.dtype) else dtype  # NumPy's integers and booleans have no null.
         level: pd.Index[Any] = pd.Index(values, dtype=dtype)
         return level
 

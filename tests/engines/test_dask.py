@@ -73,6 +73,79 @@ def test_unknown_categories_are_keys(engine):
     assert result["n"].to_dict() == {"a": 20, "b": 30, "c": 40}
 
 
+def assert_same(result, expected):
+    options = {"check_index_type": False, "check_dtype": False, "check_categorical": False}
+    found, wanted = (each.reset_index().astype(object) for each in (result.compute(scheduler="sync"), expected))
+    pd.testing.assert_frame_equal(found.where(found.notna(), None), wanted.where(wanted.notna(), None), **options)
+
+
+LABEL_CALLS = [
+    lambda df: df.groupby("k", observed=True).ci["x"].mean(),
+    lambda df: df.groupby("k", observed=True, dropna=False).ci["x"].median(),
+    lambda df: df.ci["k"].shares(),
+    lambda df: df.ci["x"].compare("k", 2),
+    lambda df: df.ci["x"].mean(cluster="k"),
+    lambda df: df.ci["x"].mean(strata="k"),
+]
+
+
+def numbered():
+    return pd.DataFrame({"id": range(60), "x": np.arange(60) ** 1.5, "k": np.resize([10, 2, 33], 60)})
+
+
+@pytest.mark.parametrize("ask", [*LABEL_CALLS, lambda df: df.ci["k"].median(), lambda df: df.ci["x"].ratio("k")])
+@pytest.mark.parametrize(
+    "with_gaps",
+    [
+        lambda df: df[["id", "x"]].merge(numbered()[["id", "k"]][:30], how="left"),
+        lambda df: df.assign(k=df["k"].where(df["id"] < 30)),
+    ],
+    ids=["merge", "where"],
+)
+def test_integers_that_some_partitions_hold_as_floats(engine, with_gaps, ask):
+    assert_same(ask(with_gaps(dd.from_pandas(numbered(), npartitions=3))), ask(with_gaps(numbered())))
+
+
+@pytest.mark.parametrize("ask", LABEL_CALLS)
+@pytest.mark.parametrize("long_id", [33, 2**60 + 1])
+def test_unknown_categories_keep_their_type(engine, ask, long_id):
+    df = numbered().replace({"k": {33: long_id}}).sort_values("k", ignore_index=True)
+    ddf = dd.from_pandas(df, npartitions=3).astype({"k": "category"})
+    assert_same(ask(ddf[ddf["id"] > 0]), ask(df[df["id"] > 0].astype({"k": "category"})))
+
+
+def test_partitions_that_differ_from_the_declared_dtype(engine):
+    df = numbered()
+    ddf = dd.from_pandas(df, npartitions=3)
+
+    def with_k(change, dtype):
+        return ddf.assign(k=ddf["k"].map_partitions(change, meta=pd.Series([], dtype=dtype, name="k")))
+
+    assert_same(with_k(lambda k: k / 4, int).ci["k"].mean(), df.assign(k=df["k"] / 4).ci["k"].mean())
+    reordered = with_k(lambda k: k.astype(pd.CategoricalDtype([33, 10, 2])), pd.CategoricalDtype([2, 10, 33]))
+    assert_same(reordered.groupby("k", observed=True).ci["x"].mean(), df.groupby("k").ci["x"].mean())
+    for wrong in (
+        with_k(lambda k: k / 4, int),
+        with_k(lambda k: k + 2.0**60, int),
+        with_k(lambda k: k, bool),
+        with_k(lambda k: k.astype("category"), pd.CategoricalDtype([2, 10])),
+        ddf.assign(
+            k=ddf["k"]
+            .astype(str)
+            .map_partitions(lambda k: k.astype(int).astype("category"), meta=ddf["k"].astype("category")._meta)
+        ),
+    ):
+        with pytest.raises(TypeError, match=r"A partition of 'k'.*astype"):
+            wrong.groupby("k", observed=True).ci["x"].mean().compute(scheduler="sync")
+
+
+def test_a_missing_private_attribute_raises(engine):
+    groups = dd.from_pandas(numbered(), npartitions=2).groupby("k")[["x"]]
+    del groups._slice
+    with pytest.raises(AttributeError, match="_slice"):
+        groups.ci.mean()
+
+
 def test_unobserved_categories_are_refused(engine):
     with pytest.raises(ValueError, match="observed=True"):
         dd.from_pandas(frame(), npartitions=2).groupby("kind", observed=False).ci.mean()
