@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, GroupedData
+from pyspark.errors import PySparkTypeError
+from pyspark.sql import Column, DataFrame, GroupedData, Window
 from pyspark.sql import functions as sf
-from pyspark.sql.pandas.types import to_arrow_type
-from pyspark.sql.types import DataType
+from pyspark.sql.types import DataType, StructField
 
 from ci_accessor.analyses.estimates import Estimates
 from ci_accessor.analyses.replicates import ReplicateTable
@@ -18,15 +19,23 @@ from ci_accessor.hosts.base import Host, HostMaker, by_name, suitable_columns, u
 from ci_accessor.hosts.partitioned import plan
 from ci_accessor.hosts.partitioned.layout import Layout
 from ci_accessor.hosts.spark_backend import SparkBackend
+from ci_accessor.hosts.spark_internals import GROUP_BYS, frame_and_keys, from_arrow, to_arrow
 from ci_accessor.job import Job, Request
 from ci_accessor.procedures.bootstrap import Bootstrap
 
 
 @dataclass(frozen=True)
 class _Input:
-    name: str
+    field: StructField
     column: Column
-    type: pa.DataType
+
+    @property
+    def name(self) -> str:
+        return str(self.field.name)
+
+    @property
+    def type(self) -> pa.DataType:
+        return _arrow_type(self.field.dataType)
 
 
 @dataclass(frozen=True)
@@ -58,14 +67,30 @@ class SparkHost(Host):
         )
         by = by_name(getattr(companions.get("by"), "name", None))
         names = layout.names([key.name for key in keys], by, column=True)
-        inputs = zip([*keys, *values, *companions.values()], layout.rows.names, strict=True)
-        rows = frame.select(*(each.column.alias(name) for each, name in inputs))
-        if not keys:  # A blank row gives an empty frame its one group.
-            rows = rows.unionByName(frame.sparkSession.range(0, 1, 1, 1).select(), allowMissingColumns=True)
+        rows = self._rows(frame, keys, [*values, *companions.values()], layout.rows)
         backend = SparkBackend(rows, layout)
         result = backend.aggregate() if _can_aggregate(layout) else plan.run(backend, layout, {})
         result = result.withColumn("column", sf.get(sf.array(*(sf.lit(each.name) for each in values)), "column"))
         return result.select(*(sf.col(own).alias(name) for own, name in names.items()))
+
+    def _rows(self, frame: DataFrame, keys: list[_Input], others: list[_Input], schema: pa.Schema) -> DataFrame:
+        """The columns that a call reads, in which labels that Spark holds equal are equal in Arrow too."""
+        inputs = dict(zip(schema.names, [*keys, *others], strict=True))
+        columns = [each.column.alias(name) for name, each in inputs.items()]
+        if any("spark.sessionWindow" in key.field.metadata for key in keys):
+            # A row's session depends on the other rows, so only Spark's own aggregation finds it.
+            sessions = self.obj.agg(sf.collect_list(sf.struct(*columns[len(keys) :])))
+            names = schema.names[: len(keys)]
+            rows = sessions.toDF(*names, "rows").select(*names, sf.inline("rows"))
+        else:
+            rows = frame.select(*columns)
+        for name, each in inputs.items():
+            if " collate " in each.field.dataType.simpleString():  # Each label takes its first spelling in byte order.
+                spelling = sf.col(name).cast(from_arrow(schema)[name].dataType)
+                rows = rows.withColumn(name, sf.min(spelling).over(Window.partitionBy(name)))
+        if not keys:  # A blank row gives an empty frame its one group.
+            rows = rows.unionByName(frame.sparkSession.range(0, 1, 1, 1).drop("id"), allowMissingColumns=True)
+        return rows
 
 
 def _can_aggregate(layout: Layout) -> bool:
@@ -87,15 +112,12 @@ def _refuse_blocks(job: Job) -> None:
 
 
 def _frame_and_keys(obj: DataFrame | GroupedData) -> tuple[DataFrame, list[_Input]]:
-    """A group-by shows neither in public."""
     if isinstance(obj, DataFrame):
         return obj, []
-    frame, in_java = obj._df, obj._jgd
-    if not in_java.toString().endswith("type: GroupBy]"):
+    if not repr(obj).endswith("type: GroupBy]"):
         raise TypeError(".ci works on groupBy(), not on rollup(), cube(), groupingSets() or pivot().")
-    to_column = frame.sparkSession._jvm.org.apache.spark.sql.classic.ExpressionUtils.column
-    expressions = in_java.groupingExprs()
-    keys = [_resolve(frame, Column(to_column(expressions.apply(at))), "groupBy") for at in range(expressions.size())]
+    frame, columns = frame_and_keys(obj)
+    keys = [_resolve(frame, column, "groupBy") for column in columns]
     for key in keys:
         if pa.types.is_nested(key.type) and not pa.types.is_struct(key.type):
             raise TypeError(f"The key {key.name!r} holds {key.type}. Group by text, numbers, times or structs of them.")
@@ -106,20 +128,27 @@ def _resolve(frame: DataFrame, given: object, argument: str) -> _Input:
     if isinstance(given, str):
         if given not in frame.columns:
             unknown_column(argument, given, frame.columns)
-        return _Input(given, sf.col(f"`{given.replace('`', '``')}`"), _arrow_type(frame.schema[given].dataType))
+        return _Input(frame.schema[given], sf.col(f"`{given.replace('`', '``')}`"))
     if not isinstance(given, Column):
         raise TypeError(f"{argument} takes a column's name or a Spark Column, not {type(given).__name__}.")
     field, *others = frame.select(given).schema
     if others:
         raise ValueError(f"{argument}: {given} stands for {len(others) + 1} columns. Give each by itself.")
-    return _Input(field.name, given, _arrow_type(field.dataType))
+    return _Input(field, given)
 
 
 def _arrow_type(dtype: DataType) -> pa.DataType:
     try:
-        return to_arrow_type(dtype, timezone="UTC")
-    except TypeError:  # Refused as not numbers, if it is used.
+        return to_arrow(dtype)
+    except PySparkTypeError:  # Refused as not numbers, if it is used.
         return pa.list_(pa.null())
 
 
-HOSTS: dict[type, HostMaker] = dict.fromkeys((DataFrame, GroupedData), SparkHost)
+def _frame_host(frame: DataFrame) -> Host:
+    if "ci" in frame.columns:  # Spark's own error for `df.select(df.ci)` names no remedy.
+        message = '`.ci` is the confidence-interval accessor, not this frame\'s column. Write df["ci"], or rename it.'
+        warnings.warn(message, stacklevel=4)
+    return SparkHost(frame)
+
+
+HOSTS: dict[type, HostMaker] = {DataFrame: _frame_host, **dict.fromkeys(GROUP_BYS, SparkHost)}

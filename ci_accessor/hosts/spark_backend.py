@@ -14,12 +14,12 @@ import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sf
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from ci_accessor.data.columns import numbers
 from ci_accessor.hosts.aggregates import Aggregation
 from ci_accessor.hosts.partitioned.layout import PARCELS, Exchange, Fold, Layout, position_of
 from ci_accessor.hosts.partitioned.sums import MomentPlan
+from ci_accessor.hosts.spark_internals import from_arrow, to_arrow
 
 ROWS_IN_A_CHUNK = 2**19  # Spark's own batches are too small to hide the cost of a call.
 _SURVEY = "survey"
@@ -89,9 +89,9 @@ class SparkBackend:
 
 
 def _mapped(frame: DataFrame, work: Callable[[Batches], Iterator[pa.Table]], schema: pa.Schema) -> DataFrame:
-    in_spark = from_arrow_schema(schema, prefer_timestamp_ntz=True)
+    in_spark = from_arrow(schema)
     large = frame.sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes", "false") == "true"
-    expected = to_arrow_schema(in_spark, timezone="UTC", prefers_large_types=large)
+    expected = pa.schema(to_arrow(in_spark, large=large))
 
     def run(batches: Batches) -> Iterator[pa.RecordBatch]:
         for table in work(batches):
