@@ -28,10 +28,12 @@ def show_progress(enabled: bool = True) -> None:
 
 def _watched() -> bool:
     """Whether a person sees what is printed: in a notebook, or in a terminal with nothing redirected."""
-    return all(
-        stream is not None and (type(stream).__module__.startswith("ipykernel") or stream.isatty())
-        for stream in (sys.stdout, sys.stderr)
-    )
+    try:
+        return all(
+            type(stream).__module__.startswith("ipykernel") or stream.isatty() for stream in (sys.stdout, sys.stderr)
+        )
+    except (AttributeError, ValueError, OSError):  # The stream is None, closed, or only has `write`.
+        return False
 
 
 class Progress:

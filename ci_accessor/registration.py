@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,4 +31,11 @@ def register(hosts: Mapping[type, HostMaker], *, attribute: bool = True) -> None
     for cls, make in hosts.items():
         host_for.register(cls, make)
         if attribute:
+            # Comparing modules also recognizes our own attribute after a reload.
+            if type(inspect.getattr_static(cls, "ci", _Attribute())).__module__ != __name__:
+                warnings.warn(
+                    f"ci_accessor replaces the attribute `ci` that {cls.__name__} already has. To keep the other one, "
+                    "register it after this import, and write ci_accessor.ci(obj) for intervals.",
+                    stacklevel=2,
+                )
             setattr(cls, "ci", _Attribute())  # noqa: B010

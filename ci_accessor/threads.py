@@ -6,11 +6,13 @@ level takes on a helper when a CPU is free, so the process never runs more of th
 
 from __future__ import annotations
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -25,41 +27,71 @@ Result = TypeVar("Result")
 
 
 def allowed_cpus() -> int:
-    """The CPUs of the process's affinity mask, within the limit that Dask and Spark set for workers."""
+    """The CPUs of the process's affinity mask, within its container's quota and the limit of a Dask or Spark worker."""
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    return min(cpus, int(limit)) if limit.isdigit() and int(limit) else cpus
+    return min(cpus, *_cpu_quotas(), int(limit) if limit.isdigit() and int(limit) else cpus)
+
+
+@cache
+def _cpu_quotas(root: Path = Path("/")) -> list[int]:
+    """The quotas, in whole CPUs, of the process's cgroup and of those above it, in cgroup version 2 or 1."""
+    quotas = []
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            files = ["cpu/{}/cpu.cfs_quota_us", "cpu/{}/cpu.cfs_period_us"] if controllers else ["./{}/cpu.max"]
+            for group in (Path(path), *Path(path).parents) if {"", "cpu"} & {*controllers.split(",")} else ():
+                with suppress(OSError, ValueError):  # With no quota, a file is missing or says "max" or -1.
+                    text = " ".join((root / "sys/fs/cgroup" / file.format(group)).read_text() for file in files)
+                    quota, period = map(int, text.split())
+                    quotas += [math.ceil(quota / period)] if quota > 0 else []
+    return quotas
 
 
 @cache
 def _thread_pools() -> ThreadpoolController:
+    was_set = "KMP_DUPLICATE_LIB_OK" in os.environ  # Importing threadpoolctl sets it.
     from threadpoolctl import ThreadpoolController
 
+    if not was_set:
+        os.environ.pop("KMP_DUPLICATE_LIB_OK", None)
     return ThreadpoolController()
 
 
 class _Workers:
-    """The threads at work in this process. While any is, BLAS keeps to one thread for each."""
+    """The threads at work in this process."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._count = 0
-        self._blas_limit = ExitStack()
+        self._blas_owner = threading.Lock()
 
     def join(self, unless_at: float = np.inf) -> bool:
         with self._lock:
-            if self._count >= unless_at:
-                return False
-            if not self._count:
-                self._blas_limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
-            self._count += 1
-            return True
+            has_room = self._count < unless_at
+            self._count += has_room
+            return has_room
 
     def leave(self) -> None:
         with self._lock:
             self._count -= 1
-            if not self._count:
-                self._blas_limit.close()
+
+    @contextmanager
+    def one_blas_thread(self) -> Iterator[None]:
+        """BLAS threads would compete with ours, which nearly doubles the time of a bootstrap of small groups.
+
+        Only the thread that set a limit can restore it, and a second call would save the first one's limit as the
+        original. So one call at a time owns the limit, and calls that overlap it leave BLAS alone.
+        """
+        if not self._blas_owner.acquire(blocking=False):
+            yield
+            return
+        try:
+            with _thread_pools().limit(limits=1, user_api="blas"):
+                yield
+        finally:
+            self._blas_owner.release()
 
 
 class _Call:
@@ -98,7 +130,8 @@ def each(
     _workers.join()
     try:
         _here.call, _here.share = call, 1.0
-        return _share(call, work, items, most_helpers)
+        with _workers.one_blas_thread():
+            return _share(call, work, items, most_helpers)
     finally:
         _here.call = None
         _workers.leave()
@@ -137,7 +170,11 @@ def _share(call: _Call, work: Callable[[Item], Result], items: Sequence[Item], m
                     index = waiting.pop()
                 while len(helpers) < min(len(waiting), recruits) and _workers.join(unless_at=call.cpus):
                     helpers.append(threading.Thread(target=assist, name="ci_accessor"))
-                    helpers[-1].start()
+                    try:
+                        helpers[-1].start()
+                    except RuntimeError:  # The system has no thread to give, so those at work do the rest.
+                        _workers.leave()
+                        call.cpus = 0
                 _here.share = share
                 results[index] = work(items[index])
                 call.progress.advance(_here.share)

@@ -93,3 +93,9 @@ def test_the_bar_is_closed_when_the_work_fails(monkeypatch):
     with pytest.raises(ZeroDivisionError):
         threads.each(lambda x: 1 / x, [1, 0, 2])
     assert len(closed) == 1
+
+
+def test_a_stream_without_isatty_shows_no_bar(monkeypatch):
+    monkeypatch.setattr(progress, "PATIENCE_SECONDS", -1)
+    monkeypatch.setattr(sys, "stdout", object())
+    assert threads.each(abs, range(3)) == [0, 1, 2]

@@ -25,10 +25,6 @@ _DOMINANT_ROWS = 32
 _NEGLIGIBLE = 1e-5
 _SMALLEST_RING, _FEWEST_RINGS = 4096, 4
 
-# glibc returns freed memory to the system until it has seen a larger block freed, of under 32 MB. Until then each
-# bootstrap faults in its memory anew, which doubles its time. This block is never touched, so it costs nothing.
-np.empty(31 * 2**20, np.uint8)
-
 
 @dataclass(frozen=True)
 class Summands:
