@@ -14,8 +14,9 @@ from pandas.api import typing as pandas_types
 from ci_accessor import engine
 from ci_accessor.data.columns import Column
 from ci_accessor.data.groups import Groups
+from ci_accessor.data.segments import Array
 from ci_accessor.hosts import single
-from ci_accessor.hosts.arrays import ARRAY_TYPES, COLUMN_TYPES, to_column
+from ci_accessor.hosts.arrays import ARRAY_TYPES, COLUMN_TYPES, pandas_type, to_column
 from ci_accessor.hosts.base import (
     Host,
     HostMaker,
@@ -27,7 +28,7 @@ from ci_accessor.hosts.base import (
     unknown_column,
 )
 from ci_accessor.hosts.pandas_frames import to_frame, to_table
-from ci_accessor.hosts.pandas_groups import Source, groups_of, source_of
+from ci_accessor.hosts.pandas_groups import Source, groups_of, original_rows, source_of, window_times
 from ci_accessor.job import Request
 
 _WHOLE = (*COLUMN_TYPES, pd.DataFrame)
@@ -51,7 +52,7 @@ class PandasHost(Host):
 
     def run(self, request: Request) -> Any:
         source, job = self._source(), request.job
-        companions = {role: _companion(source, role, given) for role, given in request.companions.items()}
+        companions = {role: self._companion(source.data, role, given) for role, given in request.companions.items()}
         names, columns = self._value_columns(source, request)
         is_grouped = not isinstance(self.obj, _WHOLE)
         is_frame = isinstance(source.data, pd.DataFrame)
@@ -62,10 +63,14 @@ class PandasHost(Host):
         groups, keys = groups_of(self.obj) if is_grouped else (Groups.whole(len(source.data)), None)
         is_series = not is_frame or (self.picked is None and _is_one_name(source.selection))
         by = by_name(request.companions.get("by"))
-        labels = result_names(schema, [] if keys is None else keys.names, by, column=not is_series)
+        times = window_times(self.obj)
+        key_names = [name for index in (keys, times) if index is not None for name in index.names]
+        labels = result_names(schema, key_names, by, column=not is_series)
         result = engine.evaluate(job, schema, columns, companions, groups)
         del groups  # Those of windows are twice as large as the data.
         frame = to_frame(result, labels, keys, names)
+        if times is not None:
+            frame.insert(0, times.name, times.array.take(result.group))
         return frame if source.as_index else frame.reset_index(allow_duplicates=True)
 
     def _source(self) -> Source:
@@ -80,16 +85,34 @@ class PandasHost(Host):
             series = [column for name in picked for column in _columns(data, name, ".ci[...]")]
             return [each.name for each in series], [to_column(each) for each in series]
         frame = data if selection is None else data[list(selection)]
-        named = [
-            (name, to_column(each)) for name, each in frame.items() if name not in source.keys or selection is not None
-        ]
+        named = [(name, each) for name, each in frame.items() if name not in source.keys or selection is not None]
         taken = [_name_in(data, given) for given in request.companions.values()]
         if selection is None:
-            chosen = set(suitable_columns(request.job, {name: column.type for name, column in named}, taken))
+            chosen = set(suitable_columns(request.job, {name: pandas_type(each) for name, each in named}, taken))
         else:
             chosen = {*frame.columns}.difference(taken) or {*frame.columns}
         named = [(name, column) for name, column in named if name in chosen]
-        return [name for name, _ in named], [column for _, column in named]
+        return [name for name, _ in named], [to_column(column) for _, column in named]
+
+    def _original_rows(self) -> Array | slice | None:
+        return original_rows(self.obj)
+
+    def _companion(self, data: Any, role: str, given: Any) -> Column:
+        is_frame = isinstance(data, pd.DataFrame)
+        if not isinstance(given, COLUMN_TYPES) or (is_frame and isinstance(given, tuple) and given in data.columns):
+            return _named_companion(data, role, given)
+        column, rows = to_column(given, role), self._original_rows()
+        if isinstance(given, pd.Series) and isinstance(data, pd.Series | pd.DataFrame):
+            rows = _aligned(data, rows, role, given)
+        else:
+            check_length(role, len(column), len(data))
+        if rows is None:
+            raise ValueError(
+                f"`{role}` cannot be matched to the rows by position: a pd.Grouper(sort=True) may have sorted them, "
+                "and pandas keeps no record of it. Make it a column of the frame and pass its name, or pass a "
+                "Series with a unique index."
+            )
+        return column if isinstance(rows, slice) else column.take(pa.array(rows, mask=rows < 0))
 
     def result_table(self) -> pa.Table:
         if not isinstance(self.obj, pd.DataFrame):
@@ -105,6 +128,9 @@ class PandasHost(Host):
 class ArrayHost(PandasHost):
     def _source(self) -> Source:
         return Source(to_column(self.obj))
+
+    def _original_rows(self) -> slice:
+        return slice(None)
 
     def select(self, columns: Any) -> Host:
         return Host.select(self, columns)
@@ -143,45 +169,40 @@ def _columns(frame: pd.DataFrame, name: Any, argument: str) -> list[pd.Series[An
 def _name_in(frame: pd.DataFrame, given: Any) -> Hashable:
     """The column of the frame that a companion is, if any."""
     if isinstance(given, pd.Series):
-        return given.name if given.name in frame.columns and given.equals(frame[given.name]) else object()
+        if given.name not in frame.columns:
+            return object()
+        own = frame[given.name]
+        # A Grouper may have sorted the frame.
+        is_same = given.equals(own) or (given.index.is_unique and given.reindex(own.index).equals(own))
+        return given.name if is_same else object()
     return given if isinstance(given, Hashable) else object()
 
 
-def _companion(source: Source, role: str, given: Any) -> Column:
-    data = source.data
-    is_frame = isinstance(data, pd.DataFrame)
-    if not isinstance(given, COLUMN_TYPES) or (is_frame and isinstance(given, tuple) and given in data.columns):
-        if not is_frame:
-            refuse_name(role, given) if isinstance(given, str) else to_column(given, role)
-        if isinstance(given, str) and given in data.index.names and given not in data.columns:
-            return to_column(data.index.get_level_values(given))
-        first, *others = _columns(data, given, f"`{role}`")
-        if others:
-            raise ValueError(f"{role}={given!r} names {len(others) + 1} columns. Give one, as a Series if need be.")
-        return to_column(first)
-    if isinstance(given, pd.Series) and isinstance(data, pd.Series | pd.DataFrame):
-        return to_column(_aligned(source, role, given))
-    column = to_column(given, role)
-    check_length(role, len(column), len(data))
-    return column if source.reordered is None else column.take(source.reordered)
+def _named_companion(data: Any, role: str, given: Any) -> Column:
+    if not isinstance(data, pd.DataFrame):
+        refuse_name(role, given) if isinstance(given, str) else to_column(given, role)
+    if isinstance(given, str) and given in data.index.names and given not in data.columns:
+        return to_column(data.index.get_level_values(given))
+    first, *others = _columns(data, given, f"`{role}`")
+    if others:
+        raise ValueError(f"{role}={given!r} names {len(others) + 1} columns. Give one, as a Series if need be.")
+    return to_column(first)
 
 
-def _aligned(source: Source, role: str, given: pd.Series[Any]) -> pd.Series[Any]:
-    index = source.data.index
-    if (
-        source.reordered is not None
-        and len(given) == len(index)
-        and (moved := given.take(source.reordered)).index.equals(index)
-    ):
-        return moved
+def _aligned(data: Any, original: Array | slice | None, role: str, given: pd.Series[Any]) -> Array | slice | None:
+    """The position in `given` of each row of the data, with -1 where it has none."""
+    index = data.index
+    if isinstance(original, np.ndarray) and len(given) == len(index) and given.index.take(original).equals(index):
+        return original
     if given.index.equals(index):
-        return given
+        is_own = data.ndim == 2 and _name_in(data, given) in data.columns
+        return slice(None) if original is not None or is_own or index.is_unique else None
     if not given.index.is_unique or not index.isin(given.index).any():
         raise ValueError(
             f"`{role}` is a Series whose index cannot be aligned with the data's. To match by position, pass "
             "its .to_numpy()."
         )
-    return given.reindex(index)
+    return given.index.get_indexer(index)
 
 
 HOSTS: dict[type, HostMaker] = {

@@ -13,7 +13,8 @@ import pyarrow as pa
 from ci_accessor.data.columns import Column, Kind, kind_of
 from ci_accessor.data.segments import Array
 from ci_accessor.data.texts import Texts
-from ci_accessor.hosts.arrays import to_column
+from ci_accessor.hosts.arrays import PYTHON_INT, to_column
+from ci_accessor.report.layout import columns_read
 from ci_accessor.result import Result
 
 _Level = tuple[Any, Array, Hashable]  # The distinct keys, each row's position among them, and the name.
@@ -28,7 +29,7 @@ def to_frame(result: Result, labels: dict[str, Any], keys: pd.Index[Any] | None,
             columns = _header(tuple(names)) if is_text else pd.Index(names, tupleize_cols=False)
             levels.append((columns.rename(label), result.column))
         elif own in result.schema.keys:
-            own_keys = pd.Index(result.arrow(own).to_pandas(), name=label, copy=True)
+            own_keys = pd.Index(_labels(result.arrow(own)), name=label, copy=True)
             levels.append((own_keys, np.arange(len(own_keys))))
     # With no other key, each has one row.
     index = _repeated(levels) if len(levels) > 1 else levels[0][0] if levels else None
@@ -37,6 +38,12 @@ def to_frame(result: Result, labels: dict[str, Any], keys: pd.Index[Any] | None,
     frame = pd.DataFrame(dict(enumerate(values)), index, copy=False)
     frame.columns = fields.copy()
     return frame
+
+
+def _labels(column: Column) -> Any:
+    if column.type == PYTHON_INT:
+        return np.array([None if value is None else int(value) for value in column.to_pylist()], object)
+    return column.to_pandas(integer_object_nulls=True)
 
 
 @lru_cache
@@ -85,6 +92,7 @@ def _index(levels: list[_Level]) -> pd.MultiIndex:
 
 def to_table(frame: pd.DataFrame) -> pa.Table:
     """With the index as leading columns, unless it only numbers the rows of a table whose keys are columns."""
+    frame = frame.iloc[:, columns_read([str(name) for name in frame.columns])]
     index = frame.index
     keys_are_columns = len(frame.columns) > 0 and frame.columns[0] not in ("estimate", "ci_estimate")
     numbers_rows = index.names == [None] and index.dtype.kind == "i" and (keys_are_columns or len(index) == 1)

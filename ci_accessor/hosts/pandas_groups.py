@@ -13,11 +13,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.typing import Expanding, Resampler, Rolling
+from pandas.api.typing import Expanding, Rolling
+from pandas.core.groupby.ops import BinGrouper  # type: ignore[attr-defined]
+from pandas.core.resample import _GroupByMixin as GroupedResampler
 
 from ci_accessor.data.groups import Codes, Groups
 from ci_accessor.data.segments import Array
 from ci_accessor.hosts.pandas_frames import joined
+
+_IS_PANDAS_2 = pd.__version__.startswith("2.")
 
 
 @dataclass
@@ -27,54 +31,99 @@ class Source:
     data: Any  # A DataFrame, or a Series.
     selection: Any = None  # What was picked with [] before `.ci`: a name, or a list of names.
     keys: Collection[Hashable] = ()
-    reordered: Array | None = None  # The position that each row had in the user's frame.
     as_index: bool = True
-
-
-def _is_grouped_resampler(obj: object) -> bool:
-    return isinstance(obj, Resampler) and "_groupby" in vars(obj)
 
 
 def _is_window(obj: object) -> bool:
     return isinstance(obj, Rolling | Expanding)
 
 
+def _is_grouped(window: object) -> bool:
+    return type(window) not in (Rolling, Expanding)
+
+
 def source_of(obj: Any) -> Source:
     if isinstance(obj, pd.DataFrame | pd.Series):
         return Source(obj)
-    if _is_grouped_resampler(obj):
-        inner = source_of(obj._groupby)
+    if isinstance(obj, GroupedResampler):
+        inner, time = source_of(obj._groupby), obj._timegrouper.key
         if isinstance(inner.selection, list):  # pandas adds the time column to it.
-            inner.selection = [name for name in inner.selection if name != obj.key]
-        return replace(inner, keys=[*inner.keys, obj.key], as_index=True)
+            inner.selection = [name for name in inner.selection if name != time]
+        return replace(inner, keys=[*inner.keys, time], as_index=True)
     if _is_window(obj):
         keys = [] if isinstance(obj.on, pd.Index) else [obj.on]
-        return Source(obj.obj, obj._selection, keys, as_index=getattr(obj, "_as_index", True))
-    # A Grouper sorts the frame that it is given.
-    order = getattr(obj._grouper, "indexer", None) if obj.keys is None else getattr(obj.keys, "_indexer", None)
-    return Source(obj.obj, obj._selection, obj.exclusions, order, obj.as_index)
+        return Source(obj.obj, obj._selection, keys, obj._as_index if _is_grouped(obj) else True)
+    return Source(obj.obj, obj._selection, obj.exclusions, obj.as_index)
+
+
+def original_rows(obj: Any) -> Array | slice | None:
+    """The position that each row of `source_of(obj).data` had in the user's frame; None if pandas has lost it.
+
+    A Grouper sorts the frame that it is given.
+    """
+    unmoved = slice(None)
+    if isinstance(obj, GroupedResampler):
+        return original_rows(obj._groupby)
+    if isinstance(obj, pd.DataFrame | pd.Series) or (_is_window(obj) and not _is_grouped(obj)):
+        return unmoved
+    grouper, index = obj._grouper, obj.obj.index
+    if isinstance(grouper, BinGrouper):
+        return unmoved if grouper.indexer is None else grouper.indexer
+    # Sorting leaves the key in order, and never leaves an ascending RangeIndex.
+    if len(grouper.groupings) > 1 or (isinstance(index, pd.RangeIndex) and index.step > 0):
+        return unmoved
+    if _is_window(obj):  # It does not record whether a Grouper made its groups.
+        (grouping,) = grouper.groupings
+        if isinstance(grouping.grouping_vector, BinGrouper) or not grouper._sort:
+            return unmoved
+        key = pd.Index(grouping.grouping_vector)
+        return None if key.dropna().is_monotonic_increasing and key.nunique(dropna=False) > 1 else unmoved
+    if not isinstance(obj.keys, pd.Grouper):
+        return unmoved
+    # A Grouper remembers its last two sorts, which may have been of other frames. So the last one counts only if it
+    # was the Grouper's latest use, and undoing it puts this frame's index in order.
+    keys: Any = obj.keys
+    last: Array | None = keys._indexer_deprecated
+    if last is None:
+        return unmoved
+    fits = last is not keys._indexer and len(last) == len(index) and index.is_unique
+    return last if fits and index.take(last.argsort()).is_monotonic_increasing else None
+
+
+def window_times(obj: Any) -> pd.Index[Any] | None:
+    """Each window's value of the column `on`, where pandas' own result has that column."""
+    if not _is_window(obj) or obj.on is None or obj._selected_obj.ndim == 1:
+        return None
+    times: pd.Index[Any] = obj._on
+    if times.name is None or times.name in obj.obj.index.names:
+        return None
+    return times.take(_window_order(obj)) if _is_grouped(obj) else times[:: obj.step]
 
 
 def groups_of(obj: Any) -> tuple[Groups | Codes, pd.Index[Any]]:
     """The groups, as positions in `source_of(obj).data`, and their keys in the order pandas gives them."""
-    if _is_grouped_resampler(obj):
+    if isinstance(obj, GroupedResampler):
         return _bins_within_groups(obj)
     if _is_window(obj):
         return _windows(obj)
     return _groups(obj)
 
 
+def _codes(grouper: Any) -> Array:
+    codes: Array = grouper.group_info[0] if _IS_PANDAS_2 else grouper.ids
+    return codes
+
+
 def _groups(obj: Any) -> tuple[Codes, pd.Index[Any]]:
     grouper = obj._grouper
-    if obj.sort and not hasattr(grouper, "bins") and len(grouper.groupings) == 1:
+    if obj.sort and not isinstance(grouper, BinGrouper) and len(grouper.groupings) == 1:
         vector = grouper.groupings[0].grouping_vector
         if isinstance(vector, np.ndarray) and (found := Codes.of_integers(vector)):
             return found[0], pd.Index(found[1], name=grouper.names[0])
-    codes = grouper.ids if hasattr(type(grouper), "ids") else grouper.group_info[0]
-    keys = grouper.result_index
+    codes, keys = _codes(grouper), grouper.result_index
     if len(codes) != len(obj.obj):
         raise ValueError("This resampler has more bins than rows to fill them. Use to_timestamp() before resample().")
-    if hasattr(type(obj), "_reindex_output"):  # pandas 2 adds unobserved categories only at the end.
+    if _IS_PANDAS_2 and not isinstance(grouper, BinGrouper):  # It adds unobserved categories only at the end.
         obj = copy.copy(obj)
         obj.as_index = True
         position = obj._reindex_output(pd.Series(np.arange(len(keys)), keys), fill_value=-1)
@@ -108,13 +157,15 @@ def _bins_within_groups(resampler: Any) -> tuple[Groups, pd.Index[Any]]:
     return Groups(start, size, np.concatenate(rows)), keys
 
 
+def _window_order(window: Any) -> Array:
+    return np.concatenate([np.empty(0, np.intp), *window._grouper.indices.values()])
+
+
 def _windows(window: Any) -> tuple[Groups, pd.Index[Any]]:
     keys, order = window.obj.index, None
-    if "_grouper" in vars(window):
-        order = np.concatenate([np.empty(0, np.intp), *window._grouper.indices.values()])
-        vectors = (grouping.grouping_vector for grouping in window._grouper.groupings)
-        outer = [pd.Index(vector, name=name) for vector, name in zip(vectors, window._grouper.names, strict=True)]
-        keys = joined(*outer, keys).take(order)
+    if _is_grouped(window):
+        order = _window_order(window)
+        keys = joined(window._grouper.result_index.take(_codes(window._grouper)[order]), keys.take(order))
     indexer = window._get_window_indexer()
     least = indexer.window_size if window.min_periods is None else window.min_periods
     starts, stops = indexer.get_window_bounds(len(keys), least, window.center, window.closed, window.step)

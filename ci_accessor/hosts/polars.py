@@ -11,7 +11,7 @@ from polars.dataframe.group_by import DynamicGroupBy, GroupBy, RollingGroupBy
 from polars.lazyframe.group_by import LazyGroupBy
 
 from ci_accessor.hosts import single
-from ci_accessor.hosts.arrays import COLUMN_TYPES, arrow_type, to_column
+from ci_accessor.hosts.arrays import COLUMN_TYPES, arrow_type, to_column, to_polars
 from ci_accessor.hosts.base import (
     PRIVATE,
     Host,
@@ -28,6 +28,7 @@ from ci_accessor.hosts.polars_expr import ExprHost
 from ci_accessor.hosts.polars_groups import Grouping
 from ci_accessor.hosts.polars_table import Input, Table
 from ci_accessor.job import Request
+from ci_accessor.report.layout import columns_read
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class FrameHost(Host):
         job, grouping, companions = request.job, Grouping(self.obj), {}
         for role, given in request.companions.items():
             if isinstance(given, COLUMN_TYPES):
-                grouping, given = grouping.with_column(role, pl.Series(to_column(given, role)))
+                grouping, given = grouping.with_column(role, to_polars(role, to_column(given, role)))
             elif not isinstance(given, str | pl.Expr):
                 to_column(given, role)
             companions[role], *others = _resolve(grouping, given, f"`{role}`")
@@ -94,15 +95,16 @@ class FrameHost(Host):
     def result_table(self) -> pa.Table:
         if not isinstance(self.obj, pl.DataFrame):
             return super().result_table()
-        return pa.table({series.name: to_column(series) for series in self.obj})
+        read = map(self.obj.to_series, columns_read(self.obj.columns))
+        return pa.table({series.name: to_column(series) for series in read})
 
     def with_text(self, keys: list[str], name: str, text: pa.Array) -> Any:
-        return pl.DataFrame([*(self.obj[key] for key in keys), pl.Series(name, text)])
+        return pl.DataFrame({**{key: self.obj[key] for key in keys}, name: pl.Series(text)})
 
 
 def _resolve(grouping: Grouping, given: str | pl.Expr, argument: str) -> list[Input]:
     """Each column that a name, an expression or a selector stands for."""
-    known = {**grouping.keys, **grouping.columns}
+    known = grouping.schema
     for name in (
         [given] if isinstance(given, str) else [] if given.meta.has_multiple_outputs() else given.meta.root_names()
     ):

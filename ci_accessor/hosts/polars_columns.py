@@ -14,7 +14,7 @@ from ci_accessor.data.columns import Column
 from ci_accessor.data.groups import Groups
 from ci_accessor.data.segments import Array
 from ci_accessor.data.texts import Texts
-from ci_accessor.hosts.arrays import readable_dtype, to_column
+from ci_accessor.hosts.arrays import to_column, to_polars
 from ci_accessor.hosts.base import check_length
 from ci_accessor.result import Result
 from ci_accessor.threads import polling
@@ -58,7 +58,7 @@ def to_series(result: Result, own: str, name: str) -> pl.Series:
     """A key or field of the result. In polars, the rows of one text share its bytes."""
     if isinstance(field := result.rows.fields.get(own), Texts):
         return repeated(name, list(field.words), field.codes)
-    return pl.Series(name, result.arrow(own))
+    return to_polars(name, result.arrow(own))
 
 
 def repeated(name: str, words: list[Any], codes: Array) -> pl.Series:
@@ -74,7 +74,7 @@ def unlisted(lists: Mapping[Any, pl.Series]) -> tuple[list[Column], Groups]:
         if sizes is not None and len(differs := (own != sizes).nonzero()[0]):
             check_length(str(role), int(own[differs[0]]), int(sizes[differs[0]]))
         flat = series.explode(empty_as_null=False, keep_nulls=False)
-        columns.append(to_column(flat.cast(readable_dtype(flat.dtype))))
+        columns.append(to_column(flat))
         sizes = own
     assert sizes is not None
     return columns, Groups.of_sizes(sizes)

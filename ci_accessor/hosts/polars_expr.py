@@ -12,7 +12,7 @@ import pyarrow as pa
 from ci_accessor import engine
 from ci_accessor.analyses.base import interval_types
 from ci_accessor.hosts.aggregates import Aggregation, can_aggregate
-from ci_accessor.hosts.arrays import arrow_type, to_column
+from ci_accessor.hosts.arrays import arrow_type, to_column, to_polars
 from ci_accessor.hosts.base import Host, by_name, result_names
 from ci_accessor.hosts.polars_columns import PolarsDialect, as_floats, interruptible, named, to_series, unlisted
 from ci_accessor.job import Job, Request, ResultSchema
@@ -52,7 +52,7 @@ def _expression(role: str, given: Any) -> pl.Expr:
     if isinstance(given, str):
         return named(given)
     return (
-        given if isinstance(given, pl.Expr) else pl.lit(pl.Series(getattr(given, "name", role), to_column(given, role)))
+        given if isinstance(given, pl.Expr) else pl.lit(to_polars(getattr(given, "name", role), to_column(given, role)))
     )
 
 

@@ -13,11 +13,12 @@ from ci_accessor import engine
 from ci_accessor.analyses.comparison import Cells
 from ci_accessor.data.columns import Column, encode
 from ci_accessor.data.groups import Codes, Groups
+from ci_accessor.data.lazy import lazy
 from ci_accessor.data.moments import Moments
 from ci_accessor.data.segments import Segments
 from ci_accessor.data.texts import interleave
 from ci_accessor.hosts.aggregates import Aggregation
-from ci_accessor.hosts.arrays import readable_dtype, to_column
+from ci_accessor.hosts.arrays import to_column, to_polars
 from ci_accessor.hosts.polars_columns import PolarsDialect, as_floats, interruptible, repeated, to_series, unlisted
 from ci_accessor.hosts.polars_groups import Grouping
 from ci_accessor.job import Job, ResultSchema
@@ -50,24 +51,27 @@ class Table:
             keys, result = rows[0], self._evaluate(*rows[1:])
             del rows  # The groups of windows are twice as large as the data.
             return self._frame(keys, result)
-        if job.cell_needs is None or "counts" in job.roles or ("by" in job.roles and not grouping.is_lazy):
-            return grouping.aggregate(self._lists, self._of_lists, self._empty)
+        lists = self._lists  # Made now, because a pickled lazy result no longer has its group-by.
+        # Aggregates of anything but lone columns copy overlapping windows too, and only lists have a limit on that.
+        copies = grouping.is_rolling and (self.companions or not all(expr.meta.is_column() for expr in self._inputs))
+        if copies or job.cell_needs is None or "counts" in job.roles or ("by" in job.roles and not grouping.is_lazy):
+            return grouping.finished(lists, self._of_lists, self._empty)
         if "by" in job.roles:
             return grouping.distinct(self.companions["by"].expr, self._of_arms, self._empty)
-        return grouping.aggregate(self._aggregates(), self._of_aggregates, self._empty)
+        return grouping.finished(grouping.query(self._aggregates()), self._of_aggregates, self._empty)
 
     @property
     def _inputs(self) -> list[pl.Expr]:
         return [each.expr for each in (*self.values, *self.companions.values())]
 
-    @property
-    def _lists(self) -> list[pl.Expr]:
-        return [expr.implode() for expr in self._inputs]
+    @lazy
+    def _lists(self) -> pl.LazyFrame:
+        return self.grouping.lists(self._inputs)
 
     @property
     def _empty(self) -> pl.Schema:
         types = {"column": pa.large_string(), **self.schema.keys, **self.schema.fields}
-        own = {label: pl.Series(pa.nulls(0, types[name])).dtype for name, label in self.labels.items()}
+        own = {label: to_polars(label, pa.nulls(0, types[name])).dtype for name, label in self.labels.items()}
         return pl.Schema({**self.grouping.keys, **own})
 
     def _gathered(self, frame: pl.DataFrame) -> list[pl.Series]:
@@ -118,12 +122,13 @@ class Table:
         """A lazy group-by cannot take one more key, so a first pass finds the arms and a second aggregates each."""
         found = frame.to_series()
         labels = encode(to_column(found), declared=True)[1]
-        if not 0 < len(labels) <= _MOST_ARMS_TO_AGGREGATE:
+        if self.grouping.obj is None or not 0 < len(labels) <= _MOST_ARMS_TO_AGGREGATE:
             return self._by_gathering()
         self.job.analysis.check_labels({"by": labels})
-        by = self.companions["by"].expr.cast(readable_dtype(found.dtype))
-        arms = [by == pl.lit(label, readable_dtype(found.dtype)) for label in labels.to_pylist()]
-        frame = self.grouping.collect(self._aggregates(arms))
+        values = to_polars("by", labels)
+        by, values = self.companions["by"].expr.cast(values.dtype).to_physical(), values.to_physical()
+        arms = [by == pl.lit(value, values.dtype) for value in values]
+        frame = self.grouping.collect(self.grouping.query(self._aggregates(arms)))
         if (columns := self._moments(frame, len(arms))) is None:
             return self._by_gathering()
         cells = []
@@ -141,4 +146,4 @@ class Table:
                 series.append(repeated(label, [each.name for each in self.values], result.column))
             else:
                 series.append(to_series(result, own, label))
-        return pl.DataFrame(series)
+        return pl.DataFrame({each.name: each for each in series})  # From a list, polars would rename a key named "".

@@ -51,6 +51,13 @@ class Layout:
         return [value if value == value else None for value in self.table[self.fields[field]].to_pylist()]
 
 
+def columns_read(names: Sequence[str]) -> list[int]:
+    """The positions of the keys and fields, so that a host need not convert what a user has added after them."""
+    values = [names.index(name) for field in _VALUES if (name := _find(field, names))]
+    fields = {_find(field, names) for field in (*_VALUES, *_OPTIONAL)}
+    return [at for at, name in enumerate(names) if at < min(values, default=len(names)) or name in fields]
+
+
 def read_layout(table: pa.Table) -> Layout:
     """Find the keys and fields. Keys are the columns before the estimate and its bounds."""
     names = table.column_names
