@@ -7,11 +7,11 @@
 
 from ci_accessor.accessor import Accessor
 from ci_accessor.entry import ci
-from ci_accessor.hosts import pandas as _pandas
-from ci_accessor.hosts import polars as _polars
+from ci_accessor.entry import register as _register
+from ci_accessor.hosts.pandas import host as _pandas
+from ci_accessor.hosts.polars import host as _polars
 from ci_accessor.interval import Interval
-from ci_accessor.progress import show_progress
-from ci_accessor.registration import register as _register
+from ci_accessor.kernels.progress import show_progress
 from ci_accessor.summaries import from_stats
 
 __all__ = ["Accessor", "Interval", "ci", "from_stats", "show_progress"]

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Never, NoReturn, TypeAl
 
 import numpy as np
 
-from ci_accessor import request
-from ci_accessor.arguments import suggestion
+from ci_accessor.calls import requests
+from ci_accessor.data.checks import suggestion
+from ci_accessor.engine.job import Request
 from ci_accessor.hosts.base import Host
-from ci_accessor.job import Request
 from ci_accessor.report.plot import plot_table
 from ci_accessor.report.text import format_table
 
@@ -115,7 +115,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([3, 5, 6, 9, 12]).mean(0.95):.2f}"
         '7.00 [2.61, 11.39]'
         """
-        result: One = self._run(request.closed_form, locals(), "mean")
+        result: One = self._run(requests.closed_form, locals(), "mean")
         return result
 
     def proportion(
@@ -149,7 +149,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([81]).proportion(trials=263):.1%}"
         '30.8% [25.5%, 36.6%]'
         """
-        result: One = self._run(request.closed_form, locals(), "proportion")
+        result: One = self._run(requests.closed_form, locals(), "proportion")
         return result
 
     def median(
@@ -175,7 +175,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([1, 2, 3, 3, 3, 3, 4, 5, 9]).median():.0f}"
         '3 [2, 5]'
         """
-        result: One = self._run(request.closed_form, locals(), "median")
+        result: One = self._run(requests.closed_form, locals(), "median")
         return result
 
     @overload
@@ -233,7 +233,7 @@ class Accessor(Generic[One, Table]):
         >>> ci(range(1, 21)).quantile(0.95)
         Interval(19.1 [17.0, inf], ... note='the upper bound needs 72 rows')
         """
-        result: One | Table = self._run(request.quantiles, locals())
+        result: One | Table = self._run(requests.quantiles, locals())
         return result
 
     def var(
@@ -254,7 +254,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([15.8, 16.0, 16.2, 16.4, 15.3, 15.7, 16.9, 15.4]).var():.2f}"
         '0.28 [0.10, 1.40]'
         """
-        result: One = self._run(request.closed_form, locals(), "var")
+        result: One = self._run(requests.closed_form, locals(), "var")
         return result
 
     def std(
@@ -275,7 +275,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([15.8, 16.0, 16.2, 16.4, 15.3, 15.7, 16.9, 15.4]).std():.2f}"
         '0.53 [0.32, 1.18]'
         """
-        result: One = self._run(request.closed_form, locals(), "std")
+        result: One = self._run(requests.closed_form, locals(), "std")
         return result
 
     def geometric_mean(
@@ -299,7 +299,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([2, 4, 8, 16, 32]).geometric_mean():.1f}"
         '8.0 [2.1, 31.2]'
         """
-        result: One = self._run(request.closed_form, locals(), "geometric_mean")
+        result: One = self._run(requests.closed_form, locals(), "geometric_mean")
         return result
 
     def trimmed_mean(
@@ -326,7 +326,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([1, 4, 5, 5, 6, 7, 8, 8, 9, 90]).trimmed_mean(0.1):.1f}"
         '6.5 [4.7, 8.3]'
         """
-        result: One = self._run(request.closed_form, locals(), "trimmed_mean")
+        result: One = self._run(requests.closed_form, locals(), "trimmed_mean")
         return result
 
     def rate(
@@ -356,7 +356,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([3, 0, 4]).rate(exposure=[10, 5, 15]):.2f}"
         '0.23 [0.09, 0.48]'
         """
-        result: One = self._run(request.closed_form, locals(), "rate")
+        result: One = self._run(requests.closed_form, locals(), "rate")
         return result
 
     def ratio(
@@ -389,7 +389,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([2, 5, 3, 8, 4]).ratio([20, 40, 35, 70, 45]):.3f}"
         '0.105 [0.084, 0.126]'
         """
-        result: One = self._run(request.closed_form, locals(), "ratio")
+        result: One = self._run(requests.closed_form, locals(), "ratio")
         return result
 
     def corr(
@@ -419,7 +419,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([1, 2, 3, 4, 5, 6, 7, 8]).corr([2, 1, 4, 3, 7, 5, 6, 9]):.2f}"
         '0.88 [0.57, 0.97]'
         """
-        result: One = self._run(request.closed_form, locals(), "corr")
+        result: One = self._run(requests.closed_form, locals(), "corr")
         return result
 
     def auc(
@@ -446,7 +446,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([0.1, 0.4, 0.35, 0.8, 0.5, 0.7]).auc([0, 0, 1, 1, 0, 1]):.2f}"
         '0.78 [0.17, 0.98]'
         """
-        result: One = self._run(request.closed_form, locals(), "auc")
+        result: One = self._run(requests.closed_form, locals(), "auc")
         return result
 
     def shares(
@@ -474,7 +474,7 @@ class Accessor(Generic[One, Table]):
         no      25% [5%, 70%]
         yes    75% [30%, 95%]
         """
-        result: Table = self._run(request.shares, locals())
+        result: Table = self._run(requests.shares, locals())
         return result
 
     def bootstrap(
@@ -519,7 +519,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci(range(101)).bootstrap('median'):.0f}"
         '50 [40, 60]'
         """
-        result: One = self._run(request.bootstrap, locals())
+        result: One = self._run(requests.bootstrap, locals())
         return result
 
     def compare(
@@ -572,7 +572,7 @@ class Accessor(Generic[One, Table]):
         by
         B   26% [6%, 51%]
         """
-        result: Table = self._run(request.compare, locals())
+        result: Table = self._run(requests.compare, locals())
         return result
 
     def summary(
@@ -612,7 +612,7 @@ class Accessor(Generic[One, Table]):
         p90              0.80  90 [86, 95]
         p90              0.95  90 [84, 96]
         """
-        result: Table = self._run(request.summary, locals())
+        result: Table = self._run(requests.summary, locals())
         return result
 
     def replicates(
@@ -646,7 +646,7 @@ class Accessor(Generic[One, Table]):
         >>> ci([3, 5, 6, 9, 12]).replicates("mean", 1000).shape
         (1000, 1)
         """
-        result: Table = self._run(request.replicates, locals())
+        result: Table = self._run(requests.replicates, locals())
         return result
 
     def format(self, spec: str = "") -> Table:
@@ -672,7 +672,7 @@ class Accessor(Generic[One, Table]):
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw a result table: groups as a forest plot, times as a band, replicates as a histogram.
 
-        Needs matplotlib, which the extra `plot` installs.
+        MomentSpec matplotlib, which the extra `plot` installs.
 
         Parameters
         ----------

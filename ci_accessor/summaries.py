@@ -6,12 +6,13 @@ from math import inf, isfinite, sqrt
 
 import numpy as np
 
-from ci_accessor import arguments
+from ci_accessor.calls import arguments
+from ci_accessor.calls.keywords import Call
+from ci_accessor.data.checks import choice, number, whole_number
 from ci_accessor.data.moments import Moments
 from ci_accessor.data.rules import MOST_COUNTS
 from ci_accessor.interval import Interval
-from ci_accessor.procedures.closed_form import ClosedForm
-from ci_accessor.statistics.mean import Mean
+from ci_accessor.statistics.mean import VALUE_SKEW, Mean
 
 
 @np.errstate(all="ignore")
@@ -50,22 +51,22 @@ def from_stats(
     >>> f"{ci_accessor.from_stats(mean=4.8, std=0.4, n=30):.2f}"
     '4.80 [4.65, 4.95]'
     """
-    level, statistic = arguments.level(confidence, alternative), Mean(sigma)
-    method = arguments.choice("method", method, ("auto", "t", "z"))
-    statistic.check_method(method, ())
+    level, call = arguments.level(confidence, alternative), Call("from_stats", {"sigma": sigma})
+    method = choice("method", method, ("auto", "t", "z"))
+    procedure = call.closed_form(Mean(sigma), "t" if method == "auto" and sigma is None else method)
     if (std is None) == (sigma is None):
         raise TypeError(
             f"std={std!r} and sigma={sigma!r}: give the sample's std or the population's sigma, not both or neither."
         )
-    rows = arguments.whole_number("n", n, 1, MOST_COUNTS)
-    if not isfinite(centre := arguments.number("mean", mean)):
+    rows = whole_number("n", n, 1, MOST_COUNTS)
+    if not isfinite(centre := number("mean", mean)):
         raise ValueError(f"mean={mean!r} must be a finite number.")
-    spread = 0.0 if std is None else arguments.number("std", std)
+    spread = 0.0 if std is None else number("std", std)
     if not 0 <= spread < inf:
         raise ValueError(f"std={std!r} must be a finite number, not negative.")
     one = np.ones(1)
-    moments = Moments(rows * one, {"value": centre * one}, {"value": spread * sqrt(1 - 1 / rows) * one}, 0 * one, {})
-    bounds = ClosedForm(statistic, "t" if sigma is None else "z").bounds(moments, level)
+    stds, skew = {"value": spread * sqrt(1 - 1 / rows) * one}, dict.fromkeys(VALUE_SKEW.comoments, 0 * one)
+    bounds = procedure.bounds(Moments(rows * one, {"value": centre * one}, stds, skew), level)
     return Interval(
         centre,
         bounds.lower.item(),

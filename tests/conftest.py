@@ -2,8 +2,8 @@ import pytest
 
 pytest.register_assert_rewrite("tests.contract.checks")
 
-from tests.engines.sessions import dask_client, spark_session  # noqa: E402, F401
-from tests.hosts import COLUMN_HOSTS, TABLE_HOSTS, Call, Host, Pandas, PolarsStreaming  # noqa: E402
+from tests.distributed.sessions import dask_client, spark_session  # noqa: E402, F401
+from tests.harness import COLUMN_HOSTS, TABLE_HOSTS, Call, Host, Pandas, PolarsStreaming  # noqa: E402
 
 
 def pytest_configure(config):

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ci_accessor.data.segments import Array, dense
+from ci_accessor.kernels.segments import Array, dense
 
 Column: TypeAlias = "pa.Array | pa.ChunkedArray"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ci_accessor.data.segments import PIECE_ROWS, Array, Segments, ranges, split, stable_order
+from ci_accessor.kernels.segments import CHUNK_ROWS, Array, Segments, ranges, split, stable_order
 
 _FEWEST_TO_COUNT = 10_000  # Fewer rows are sorted sooner than a sparse matrix is set up.
 
@@ -21,6 +21,7 @@ class Groups:
     sizes: Array
     order: Array | None = None
     min_rows: int = 0
+    are_windows: bool = False  # Rolling and expanding windows are samples of their own, not subgroups of one.
 
     @classmethod
     def whole(cls, rows: int) -> Groups:
@@ -35,7 +36,7 @@ class Groups:
         return len(self.sizes)
 
     def __getitem__(self, which: slice | Array) -> Groups:
-        return Groups(self.starts[which], self.sizes[which], self.order, self.min_rows)
+        return Groups(self.starts[which], self.sizes[which], self.order, self.min_rows, self.are_windows)
 
     def gather(self, columns: Mapping[str, Array]) -> tuple[dict[str, Array], Segments]:
         """The columns with the groups end to end."""
@@ -62,23 +63,19 @@ class Groups:
                 self.starts[:, None] + shifts * len(self.order),
                 (shifts[:, None] * rows + self.order).ravel(),
             )
-        return Groups(starts.ravel(), self.sizes.repeat(columns), order, self.min_rows)
+        return replace(self, starts=starts.ravel(), sizes=self.sizes.repeat(columns), order=order)
 
     def span(self) -> Groups:
         """One group from the first row that any of these holds to the last."""
         first = self.starts.min(keepdims=True)
         return replace(self, starts=first, sizes=(self.starts + self.sizes).max() - first)
 
+    def is_whole(self, rows: int) -> bool:
+        return len(self) == 1 and self.sizes[0] == rows and self.min_rows < 2
+
     def overlap(self) -> float:
         """How many groups hold a row, on average."""
         return 1.0 if len(self) < 2 else float(self.sizes.sum() / max(self.span().sizes[0], 1))
-
-    def cut(self, most: int) -> tuple[Groups, Segments]:
-        """The groups in pieces of at most `most` rows, and the pieces that make up each."""
-        whole = Segments(self.sizes)
-        pieces, parts = whole.cut(most)
-        starts = pieces.starts + (self.starts - whole.starts).repeat(parts.sizes)
-        return replace(self, starts=starts, sizes=pieces.sizes), parts
 
 
 @dataclass(slots=True)
@@ -102,12 +99,16 @@ class Codes:
         if last - first > len(keys) or first == np.iinfo(keys.dtype).min:
             return None
         codes, present = cls(keys, last - first + 1, first), np.zeros(last - first + 2, bool)
-        for rows in split(len(keys), max(PIECE_ROWS, codes.count)):
+        for rows in split(len(keys), max(CHUNK_ROWS, codes.count)):
             present[codes.from_one(rows)] = True
             if present[1:].all():
                 return codes, np.arange(first, last + 1, dtype=keys.dtype)
         codes.chosen = present[1:].nonzero()[0]
         return codes, (codes.chosen + first).astype(keys.dtype)
+
+    @classmethod
+    def whole(cls, rows: int) -> Codes:
+        return cls(np.broadcast_to(np.int8(0), rows), 1)
 
     def __len__(self) -> int:
         return self.count if self.chosen is None else len(self.chosen)

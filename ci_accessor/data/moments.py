@@ -1,28 +1,32 @@
-"""Means and spreads of groups: all that the closed forms built on sums need to know of the rows.
+"""Means and co-moments of named row terms: all that a closed form of sums needs to know of independent rows.
 
-A dataframe engine can supply them from its own aggregation, and parts of a group merge without loss.
+Any engine can supply them from its own aggregation, and those of a group's parts merge without loss.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, reduce
+from itertools import combinations, combinations_with_replacement
+from operator import itemgetter, mul
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from ci_accessor.data.columns import Kind
-from ci_accessor.data.sample import Sample
-from ci_accessor.data.segments import Array, Segments
 from ci_accessor.data.texts import Join
+from ci_accessor.kernels.segments import Array, Segments
 
-# A function of the columns and of `where(condition, a, b)`. It uses operators alone, so that it serves
-# NumPy arrays and the expressions of any engine alike.
-Term: TypeAlias = Callable[[Mapping[str, Any], Callable[[Any, Any, Any], Any]], Any]
-Sums: TypeAlias = dict[str, Array]
+# A function of the columns by role, and of a namespace with `where`, `log` and `abs`. It uses only these and
+# operators, so that it serves NumPy arrays and an engine's expressions alike.
+Term: TypeAlias = Callable[[Mapping[str, Any], Any], Any]
+Product: TypeAlias = tuple[str, ...]  # The sorted names of terms, each as often as its power.
+Sums: TypeAlias = dict[Product, Array]
 
-_LONG = 50_000
+NOISE = 1e-13  # A variance this small beside its second moment is what rounding leaves of zero.
+_SAFE = 1e70  # The fourth powers of sizes between this and its inverse fit a float.
 
 
 class Total(Protocol):
@@ -30,60 +34,139 @@ class Total(Protocol):
         """Each group's sum of `values`, or of `values * times`."""
 
 
-@dataclass(frozen=True)
-class Needs:
-    """What to aggregate, besides the number of rows.
+def column(role: str) -> Term:
+    """The term that is one column as it stands."""
+    return lambda columns, _: columns[role]
 
-    Each role in `spreads` gets a mean and a standard deviation; a single one gets its skew too, and two
-    get their correlation. Each of `terms` gets a mean. Each of `flags` gets whether any row raises it.
+
+def products_up_to(order: int, names: Iterable[str]) -> frozenset[Product]:
+    names = sorted(names)
+    return frozenset(each for size in range(2, order + 1) for each in combinations_with_replacement(names, size))
+
+
+@cache
+def factors(product: Product) -> list[tuple[int, Product, Product]]:
+    """The binomial theorem: each way to part a product in two, with its multiplicity."""
+    parts = Counter(part for size in range(len(product) + 1) for part in combinations(product, size))
+    return [(times, part, tuple((Counter(product) - Counter(part)).elements())) for part, times in parts.items()]
+
+
+def shifted(moment: Callable[[Product], Any], offsets: Mapping[str, Array], product: Product) -> Array:
+    """The mean of a product of terms that are each moved by an offset, from the means of their plain products."""
+    total = moment(product)
+    for times, kept, moved in factors(product)[:-1]:
+        total = total + reduce(mul, (offsets[name] for name in moved), times * moment(kept) if kept else times)
+    return np.asarray(total)
+
+
+def variance(first: Array, second: Array) -> Array:
+    """From the first two raw moments; exactly zero for equal values."""
+    central: Array = second - first * first
+    central[~(central > NOISE * second)] = 0
+    return central
+
+
+@dataclass(frozen=True)
+class MomentSpec:
+    """What to aggregate besides the number of rows. One name must always stand for the same term.
+
+    Each of `terms` gets its mean, each of `products` its co-moment, and each of `flags` whether any row raises it.
     """
 
-    spreads: tuple[str, ...] = ()
     terms: Mapping[str, Term] = field(default_factory=dict)
+    products: frozenset[Product] = frozenset()
     flags: Mapping[str, Term] = field(default_factory=dict)
 
-    def sums(self, total: Total, columns: Mapping[str, Array], deviations: Mapping[str, Array]) -> Sums:
-        """What `Moments.from_sums` takes, given deviations from centres near the means. Those of parts add up."""
-        sums = {name: total(term(columns, np.where)) for name, term in self.terms.items()}
-        for role, deviation in deviations.items():
-            square = deviation * deviation
-            sums[f"drift {role}"], sums[f"square {role}"] = total(deviation), total(square)
-            if len(deviations) == 1:
-                sums["shape"] = total(square, deviation)
-        if len(deviations) == 2:
-            sums["shape"] = total(*deviations.values())
+    def __or__(self, other: MomentSpec) -> MomentSpec:
+        return MomentSpec({**self.terms, **other.terms}, self.products | other.products, {**self.flags, **other.flags})
+
+    @property
+    def centred(self) -> list[str]:
+        """The terms that are in some product, and so are summed as deviations from a centre."""
+        return sorted({name for product in self.products for name in product})
+
+    @property
+    def all_products(self) -> list[Product]:
+        return _with_factors(self.products)
+
+    @property
+    def comoments(self) -> list[Product]:
+        """The products other than squares."""
+        return [own for own in self.all_products if len(own) > 2 or own[0] != own[1]]
+
+    def nonzero(self, name: str) -> Term:
+        return lambda columns, ops: self.terms[name](columns, ops) != 0
+
+    def evaluate(self, columns: Mapping[str, Array]) -> dict[str, Array]:
+        return {name: term(columns, np) for name, term in self.terms.items()}
+
+    def sums(self, total: Total, terms: Mapping[str, Array]) -> Sums:
+        """What `Moments.from_sums` takes, given the centred terms as deviations. Those of parts add up."""
+        rows: dict[Product, Array] = {(name,): values for name, values in terms.items()}
+        sums, products = {name: total(values) for name, values in rows.items()}, self.all_products
+        continued = {product[:-1] for product in products}
+        for product in products:
+            if product in continued:
+                rows[product] = rows[product[:-1]] * rows[product[-1:]]
+                sums[product] = total(rows[product])
+            else:
+                sums[product] = total(rows[product[:-1]], rows[product[-1:]])
         return sums
+
+
+@cache
+def _with_factors(products: frozenset[Product]) -> list[Product]:
+    """Moving a product's centre takes all its factors, and scaling it the squares. The shortest come first."""
+    parts = {part for product in products for _, part, _ in factors(product) if len(part) > 1}
+    return sorted(parts | {(name, name) for product in products for name in product}, key=lambda own: (len(own), own))
 
 
 @dataclass(slots=True)
 class Moments:
-    """Arrays with a value for each group. Spreads divide by `n`; `shape` is the skew or the correlation."""
+    """Arrays with a value for each group. Standard deviations divide by `n`, and co-moments are standardized."""
 
     n: Array
-    mean: dict[str, Array]
-    spread: dict[str, Array]
-    shape: Array
-    flag: dict[str, Array]
+    means: dict[str, Array] = field(default_factory=dict)
+    stds: dict[str, Array] = field(default_factory=dict)
+    comoments: dict[Product, Array] = field(default_factory=dict)
+    flags: dict[str, Array] = field(default_factory=dict)
     kind: Kind = Kind.NUMBER
 
     def __len__(self) -> int:
         return len(self.n)
 
+    def moments(self, spec: MomentSpec) -> Moments:
+        return self
+
+    def comoment(self, *names: str) -> Array:
+        """Of two terms their correlation, of one thrice its skew, and so on. With a constant term it is zero."""
+        if len(names) == 1:
+            return np.zeros(len(self))
+        if len(names) == 2 and names[0] == names[1]:
+            return np.sign(self.stds[names[0]])
+        return self.comoments[tuple(sorted(names))]
+
+    @property
+    def effective_size(self) -> Array:
+        """Kish's, where the weights are among the terms."""
+        return np.asarray(self.n / (1 + (self.stds["weights"] / self.means["weights"]) ** 2))
+
     def has_infinity(self) -> Array:
-        return np.asarray(~np.isfinite(np.sum(list(self.mean.values()), axis=0)))
+        """A logarithm is also infinite, or undefined, for a value that is not above zero."""
+        finite = (mean != np.inf if "log " in name else np.isfinite(mean) for name, mean in self.means.items())
+        return ~reduce(np.logical_and, finite, np.ones(len(self), bool))
 
-    def is_in_range(self, role: str) -> Array:
-        size = abs(self.mean[role]) + self.spread[role]
-        safe: Array = (size > 1e-80) & (size < 1e80)
-        return safe
+    def out_of_range(self, has_nonzero: Callable[[str], Array]) -> Array:
+        """The one guard against overflow: the groups in which powers of a term may have left the range of a float.
 
-    def near_float_limits(self, raises: Callable[[Term], Array]) -> bool:
-        """Whether powers of the deviations may have overflowed or vanished in some group."""
-        for role in self.spread:
-            safe = self.is_in_range(role)
-            if np.count_nonzero(safe) < np.count_nonzero(self.n) and (~safe & raises(partial(_nonzero, role))).any():
-                return True
-        return False
+        Whatever summed them must then hand their rows to `Sample.moments`, which rescales them.
+        """
+        lost = np.zeros(len(self), bool)
+        for name, std in self.stds.items():
+            size = np.abs(self.means[name]) + std
+            if np.count_nonzero(doubtful := ~((size > 1 / _SAFE) & (size < _SAFE)) & (self.n > 0)):
+                lost |= doubtful & has_nonzero(name)
+        return lost
 
     def take(self, which: Array | slice) -> Moments:
         return Moments.combine([self], lambda arrays: arrays[0][which])
@@ -94,90 +177,50 @@ class Moments:
 
     @staticmethod
     def combine(parts: Sequence[Moments], join: Join = np.concatenate) -> Moments:
-        def each(mappings: list[dict[str, Array]]) -> dict[str, Array]:
-            return {name: join([mapping[name] for mapping in mappings]) for name in mappings[0]}
+        def joined(attribute: str) -> dict[Any, Array]:
+            mappings = [getattr(part, attribute) for part in parts]
+            return {name: join(list(map(itemgetter(name), mappings))) for name in mappings[0]}
 
-        return Moments(
-            join([part.n for part in parts]),
-            each([part.mean for part in parts]),
-            each([part.spread for part in parts]),
-            join([part.shape for part in parts]),
-            each([part.flag for part in parts]),
-            parts[0].kind,
-        )
+        means, stds, comoments, flags = map(joined, ("means", "stds", "comoments", "flags"))
+        return Moments(join([part.n for part in parts]), means, stds, comoments, flags, parts[0].kind)
 
     @staticmethod
-    def of(sample: Sample, needs: Needs) -> Moments:
-        moments = _centred(sample, needs, {})
-        if moments.near_float_limits(sample.raises):
-            return _centred(sample, needs, {role: sample.groups.magnitude(sample[role]) for role in needs.spreads})
+    def from_sums(spec: MomentSpec, n: Array, centres: Mapping[str, Array], sums: Sums) -> Moments:
+        raw = {product: total / n for product, total in sums.items()}
+        moments, back = Moments(n, {name: raw[name,] for name in spec.terms}), {}
+        for name, centre in centres.items():
+            back[name], moments.means[name] = -raw[name,], centre + raw[name,]
+            moments.stds[name] = np.sqrt(variance(raw[name,], raw[name, name]))
+        moments._standardize({own: shifted(raw.__getitem__, back, own) for own in spec.comoments}, moments.stds)
         return moments
 
-    @staticmethod
-    def from_sums(needs: Needs, n: Array, centres: Mapping[str, Array], sums: Sums) -> Moments:
-        mean = {name: sums[name] / n for name in needs.terms}
-        spread, drift, shape = {}, {}, n
-        for role, centre in centres.items():
-            drift[role], square = sums[f"drift {role}"] / n, sums[f"square {role}"] / n
-            variance = square - drift[role] * drift[role]
-            variance = abs(variance) * (variance > 1e-13 * square)
-            mean[role], spread[role] = centre + drift[role], np.sqrt(variance)
-            if len(centres) == 1:
-                shape = (sums["shape"] / n - drift[role] * (square + 2 * variance)) / (variance * spread[role])
-        if len(centres) == 2:
-            x, y = centres
-            shape = (sums["shape"] / n - drift[x] * drift[y]) / (spread[x] * spread[y])
-        return Moments(n, mean, spread, shape, {})
+    def _standardize(self, central: Mapping[Product, Array], stds: Mapping[str, Array]) -> None:
+        for product, moment in central.items():
+            unit = reduce(mul, (stds[name] for name in product))
+            self.comoments[product] = np.where(unit > 0, moment / unit, 0)
 
     def merge(self, parts: Segments) -> Moments:
-        """The moments of groups whose parts are consecutive here (Chan, Golub and LeVeque; Pebay)."""
+        """The moments of groups whose parts are consecutive here (Chan, Golub and LeVeque, 1979; Pebay, 2008)."""
         n = parts.sum(self.n)
-        share = self.n / parts.spread(n)
+        share = self.n / parts.broadcast(n)
 
         def average(values: Array) -> Array:
             return np.where(n > 0, parts.sum(np.where(share > 0, share * values, 0)), np.nan)
 
-        mean = {name: average(values) for name, values in self.mean.items()}
-        spread, standard = {}, []
-        for role, within in self.spread.items():
-            centre = np.where(np.isfinite(mean[role]), mean[role], 0)
-            mean[role] = centre + average(self.mean[role] - parts.spread(centre))
-            gap = self.mean[role] - parts.spread(mean[role])
-            scale = parts.magnitude(np.where(share > 0, np.abs(gap) + within, 0))
-            spread[role] = scale * np.sqrt(average((np.hypot(within, gap) / parts.spread(scale)) ** 2))
-            standard.append((within / parts.spread(spread[role]), gap / parts.spread(spread[role])))
-        own = np.where(np.isfinite(self.shape), self.shape, 0)
-        shape = n
-        if len(standard) == 1:
-            ((s, d),) = standard
-            shape = average(own * s**3 + 3 * d * s**2 + d**3)
-        elif standard:
-            (sx, dx), (sy, dy) = standard
-            shape = average(own * sx * sy + dx * dy)
-        flag = {name: parts.any(flags) for name, flags in self.flag.items()}
-        return Moments(n, mean, spread, shape, flag, self.kind)
+        flags = {name: parts.any(flags) for name, flags in self.flags.items()}
+        merged = Moments(n, {name: average(values) for name, values in self.means.items()}, {}, {}, flags, self.kind)
+        within, between, stds = {}, {}, {}
+        for name, std in self.stds.items():
+            centre = np.where(np.isfinite(merged.means[name]), merged.means[name], 0)
+            merged.means[name] = centre + average(self.means[name] - parts.broadcast(centre))
+            gap = self.means[name] - parts.broadcast(merged.means[name])
+            scale = parts.magnitude(np.where(share > 0, np.abs(gap) + std, 0))
+            within[name], between[name] = std / parts.broadcast(scale), gap / parts.broadcast(scale)
+            stds[name] = np.sqrt(average(within[name] ** 2 + between[name] ** 2))
+            merged.stds[name] = scale * stds[name]
 
+        def of_part(product: Product) -> Array:
+            return reduce(mul, (within[name] for name in product), self.comoment(*product))
 
-def _centred(sample: Sample, needs: Needs, scales: Mapping[str, Array]) -> Moments:
-    centres, deviations = {}, {}
-    for role in needs.spreads:
-        values = sample[role] / sample.groups.spread(scales[role]) if scales else sample[role]
-        is_long = len(sample) == 1 and len(values) >= _LONG and not scales and "counts" not in sample
-        centres[role] = centre = _rough_centre(values) if is_long else sample.total(values) / sample.n
-        deviations[role] = values - sample.groups.spread(centre) if np.count_nonzero(centre) else values
-    moments = Moments.from_sums(needs, sample.n, centres, needs.sums(sample.total, sample.columns, deviations))
-    moments.kind, moments.flag = sample.kind, {name: sample.raises(flag) for name, flag in needs.flags.items()}
-    for role, scale in scales.items():
-        moments.mean[role] = scale * np.where(np.isinf(centres[role]), centres[role], moments.mean[role])
-        moments.spread[role] *= scale
-    return moments
-
-
-def _rough_centre(values: Array) -> Array:
-    """One that spares a pass over the rows; and zero, which spares another, where they spread as far as they lie."""
-    few = np.sort(values[:: len(values) // 32][:32])
-    return few[16:17] if abs(few[16]) > 4 * (few[24] - few[8]) else np.zeros(1)
-
-
-def _nonzero(role: str, columns: Mapping[str, Any], where: object) -> Any:
-    return columns[role] != 0
+        merged._standardize({own: average(shifted(of_part, between, own)) for own in self.comoments}, stds)
+        return merged

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ci_accessor.data.segments import PIECE_ROWS, Array, split
+from ci_accessor.kernels.segments import CHUNK_ROWS, Array, split
 
 MOST_COUNTS = 1e15  # Floats hold every rank, and the halves between, up to here.
 
@@ -23,7 +23,7 @@ class Rule:
     remedy: str
 
     def check(self, columns: Mapping[str, Array]) -> None:
-        for rows in split(len(columns[self.role]), PIECE_ROWS // 4):
+        for rows in split(len(columns[self.role]), CHUNK_ROWS // 4):
             broken = self.broken({role: values[rows] for role, values in columns.items()})
             if np.count_nonzero(broken):
                 values = columns[self.role][rows][broken]
@@ -44,7 +44,7 @@ def _rounded(values: Any) -> Any:
     return (values + 2.0**52) - 2.0**52
 
 
-def whole_number(role: str, remedy: str) -> Rule:
+def count(role: str, remedy: str) -> Rule:
     return Rule(role, lambda c: (c[role] < 0) | (c[role] > MOST_COUNTS) | (_rounded(c[role]) != c[role]), remedy)
 
 
@@ -53,7 +53,7 @@ def zero_or_one(role: str, remedy: str) -> Rule:
 
 
 DESIGN_RULES = (
-    whole_number(
+    count(
         "counts",
         f"Counts must be whole numbers from 0 to {MOST_COUNTS:.0e}; for sampling weights, use weights=.",
     ),

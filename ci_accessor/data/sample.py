@@ -5,40 +5,40 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ci_accessor.data.columns import Kind
-from ci_accessor.data.lazy import lazy
-from ci_accessor.data.pieces import Pieces, RowTerms
-from ci_accessor.data.ranks import Ranks
-from ci_accessor.data.segments import Array, Segments, ranges, stretches
-from ci_accessor.data.selection import select
-from ci_accessor.data.sorting import order_rows, sort_near, sort_rows
+from ci_accessor.data.moments import Moments, MomentSpec, Term
+from ci_accessor.kernels.chunks import Arrays, RowChunks
+from ci_accessor.kernels.lazy import lazy
+from ci_accessor.kernels.ranks import Ranks
+from ci_accessor.kernels.segments import Array, Segments, ranges, stretches
+from ci_accessor.kernels.sorting import inner_extremes, order_rows, sort_near
 
-_LONG = 5_000
-SURVEY_ROLES = frozenset({"weights", "cluster", "strata", "population"})
+DESIGN_ROLES = frozenset({"weights", "cluster", "strata", "population"})
+AMOUNTS = ("counts", "weights", "trials")  # A row with none of these counts for nothing.
 
 
 def usable(columns: Mapping[str, Array]) -> Array | None:
     """Which rows are complete and count for something, or None if all are."""
     keep = None
     for role, values in columns.items():
-        if role in ("counts", "weights", "trials"):
-            good = values > 0
-        else:
-            good = values == values if values.dtype.kind == "f" else values >= 0
-        keep = good if keep is None else keep & good
-    return None if keep is None or np.count_nonzero(keep) == len(keep) else keep
+        is_amount = role in AMOUNTS
+        least = values.min(initial=1)  # One pass, which a NaN spoils, most often settles it.
+        if not (least > 0 if is_amount else least >= 0 or (values.dtype.kind == "f" and least < 0)):
+            good = values > 0 if is_amount else values == values if values.dtype.kind == "f" else values >= 0
+            keep = good if keep is None else keep & good
+    return keep
 
 
 @dataclass
 class Sample:
-    """Columns by role (`value` and its companions), with the groups end to end and nothing missing.
+    """Columns by role, with the groups end to end and nothing missing.
 
-    Numbers are float64. Labels are integer codes into `labels[role]`.
+    Numbers are float64. Labels are integer codes into `labels[role]`. Where the groups are subgroups of one
+    design, the column `sampled` holds the number of units that were drawn in each row's stratum.
     """
 
     columns: dict[str, Array]
@@ -57,8 +57,8 @@ class Sample:
         return self.columns[role]
 
     @property
-    def surveyed(self) -> bool:
-        return not SURVEY_ROLES.isdisjoint(self.columns)
+    def has_design(self) -> bool:
+        return not DESIGN_ROLES.isdisjoint(self.columns)
 
     def total(self, values: Array, times: Array | None = None) -> Array:
         """Each group's sum of `values`, or of `values * times`, as if its rows were repeated by `counts`."""
@@ -71,12 +71,19 @@ class Sample:
         return self.groups.sum(self["counts"]) if "counts" in self else self.groups.sizes.astype(float)
 
     @lazy
+    def sampling_weights(self) -> Array | None:
+        """How many units of the population each row stands for: as given, or as the design implies."""
+        if "weights" in self or "population" not in self:
+            return self.columns.get("weights")
+        return np.asarray(self["population"] / self["sampled"])
+
+    @lazy
     def weights(self) -> Array | None:
-        """Sampling weights, scaled to average 1 in each group."""
-        if "weights" not in self:
+        """The sampling weights scaled to average 1 in each group, or None if they cannot differ."""
+        if self.sampling_weights is None or not ("weights" in self or "strata" in self):
             return None
-        weights: Array = self["weights"] / self.groups.spread(self.groups.max(self["weights"]))
-        weights *= self.groups.spread(self.n / self.total(weights))
+        weights: Array = self.sampling_weights / self.groups.broadcast(self.groups.max(self.sampling_weights))
+        weights *= self.groups.broadcast(self.n / self.total(weights))
         return weights
 
     @lazy
@@ -86,39 +93,64 @@ class Sample:
             return self.columns.get("counts")
         return self.weights * self["counts"] if "counts" in self else self.weights
 
-    def average(self, values: Array) -> Array:
-        mean: Array = self.groups.dot(values, self.mass) / self.n
-        return mean
-
     @lazy
-    def pieces(self) -> Pieces:
-        return Pieces(self.groups, self.mass)
+    def chunks(self) -> RowChunks:
+        return RowChunks(self.groups, self.mass)
 
-    def averages(self, terms: RowTerms) -> list[Array]:
-        return [total / self.n for total in self.pieces.sums(terms)]
+    def means(self, terms: Callable[..., Arrays], rows: Arrays, constants: Arrays = ()) -> list[Array]:
+        """Each group's weighted mean of each of `terms(*rows, *constants)`; constants have a value for each group."""
+        return [total / self.n for total in self.chunks.sums(terms, rows, constants)]
+
+    def mean(self, values: Array) -> Array:
+        return self.means(lambda own: [own], [values])[0]
 
     @lazy
     def effective_size(self) -> Array:
         """Kish's: the number of equally weighted rows that would be as precise."""
-        return self.n if self.weights is None else self.n / self.average(self.weights)
+        return self.n if self.weights is None else self.n / self.mean(self.weights)
 
-    def raises(self, flag: Callable[[Mapping[str, Array], Any], Array]) -> Array:
+    def moments(self, spec: MomentSpec) -> Moments:
+        """Of the rows as counted, without their weights."""
+        terms = spec.evaluate(self.columns)
+        moments = self._moments(spec, terms)
+        if moments.out_of_range(lambda name: self.groups.any(terms[name] != 0)).any():
+            units = {name: self.groups.magnitude(terms[name]) for name in spec.centred}
+            terms |= {name: terms[name] / self.groups.broadcast(unit) for name, unit in units.items()}
+            moments = self._moments(spec, terms)
+            for name, unit in units.items():
+                plain = self.total(terms[name])  # An infinite mean is lost in the deviations from it.
+                moments.means[name] = unit * np.where(np.isinf(plain), plain, moments.means[name])
+                moments.stds[name] *= unit
+        moments.kind, moments.flags = self.kind, {name: self.raises(flag) for name, flag in spec.flags.items()}
+        return moments
+
+    def _moments(self, spec: MomentSpec, terms: dict[str, Array]) -> Moments:
+        centres = {name: self.total(terms[name]) / self.n for name in spec.centred}
+        deviations = {name: terms[name] - self.groups.broadcast(centre) for name, centre in centres.items()}
+        return Moments.from_sums(spec, self.n, centres, spec.sums(self.total, terms | deviations))
+
+    def raises(self, flag: Term) -> Array:
         """The groups in which some row raises the flag. Most often their first rows settle it."""
         groups = self.groups
         if np.count_nonzero(groups.sizes) == len(groups):
-            raised = flag({role: values[groups.starts] for role, values in self.columns.items()}, np.where)
+            raised: Array = flag({role: values[groups.starts] for role, values in self.columns.items()}, np)
             if np.count_nonzero(raised) == len(raised):
                 return raised
-        return groups.any(flag(self.columns, np.where))
+        return groups.any(flag(self.columns, np))
+
+    def infinite_rows(self) -> Array:
+        flags = [np.isinf(values) for role, values in self.columns.items() if role not in DESIGN_ROLES]
+        return np.asarray(np.logical_or.reduce(flags))
 
     def has_infinity(self) -> Array:
-        flags = [np.isinf(self[role]) for role in ("value", "other") if role in self]
-        return self.groups.any(np.logical_or.reduce(flags))
+        return self.groups.any(self.infinite_rows())
 
     def with_columns(self, **columns: Array) -> Sample:
         return replace(self, columns=self.columns | columns, is_sorted=False)
 
     def without(self, *roles: str) -> Sample:
+        if self.columns.keys().isdisjoint(roles):
+            return self
         return replace(self, columns={role: self[role] for role in self.columns if role not in roles})
 
     def take_rows(self, rows: Array, groups: Segments, *, is_sorted: bool = False) -> Sample:
@@ -135,6 +167,10 @@ class Sample:
         sizes = self.groups.sizes[which]
         rows = ranges(self.groups.starts[which], sizes)
         return self.take_rows(rows, Segments(sizes), is_sorted=self.is_sorted)
+
+    def padded(self) -> Sample:
+        """With an empty group at the end, which position -1 refers to."""
+        return replace(self, groups=Segments(np.append(self.groups.sizes, 0)))
 
     def repeated(self, which: Array) -> Sample:
         """With the rows of the chosen groups written out `counts` times."""
@@ -158,13 +194,17 @@ class Sample:
     @lazy
     def _sorted(self) -> Sample:
         if len(self.columns) == 1:
-            return replace(self, columns={"value": self._arranged(sort_rows)}, is_sorted=True)
+            return replace(self, columns={"value": self._arranged(np.ndarray.sort)}, is_sorted=True)
+        return self.take_rows(self.order(), self.groups, is_sorted=True)
+
+    def order(self) -> Array:
+        """The rows of each group by their value, and among ties by the other columns."""
         order = np.empty(len(self["value"]), np.intp)
         others = (self[role] for role in sorted(self.columns) if role != "value")
-        for members, (matrix, *tie_breakers) in self.matrices(self["value"], *others):
+        for members, (matrix, *tie_breakers) in self.matrices(np.asarray(self["value"], float), *others):
             starts = self.groups.starts[members]
             stretches(order, matrix.shape[1])[starts] = order_rows(matrix, tie_breakers) + starts[:, None]
-        return self.take_rows(order, self.groups, is_sorted=True)
+        return order
 
     def _arranged(self, arrange: Callable[[Array], None]) -> Array:
         """A copy of the values, with each group's arranged in place as a row of a matrix."""
@@ -178,11 +218,12 @@ class Sample:
                 rows[starts] = matrix
         return values
 
-    def at_ranks(self, *ranks: Array) -> list[Array]:
-        """Each group's value at these ranks. In one long group, ranks near its ends are found without a sort."""
-        if len(self) == len(self.columns) == 1 and not self.is_sorted and self.n[0] > _LONG:
-            return [select(self["value"][None], rank.astype(np.intp) - 1) for rank in ranks]
-        return list(map(self.ranks().at, ranks))
+    def tails(self, cut: Array) -> tuple[Array, Array]:
+        """Each group's least and greatest value once `cut` rows are taken from each end."""
+        if len(self) == len(self.columns) == 1 and not self.is_sorted:
+            return inner_extremes(self["value"], int(cut[0]))
+        ranks = self.ranks()
+        return ranks.at(cut + 1), ranks.at(self.n - cut)
 
     def ranks(self, near: float | None = None) -> Ranks:
         """With `near`, they need only be right around that quantile."""

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ci_accessor.data.columns import Column
-from ci_accessor.data.segments import PIECE_ROWS, Array, split
+from ci_accessor.kernels.segments import CHUNK_ROWS, Array, dense, split
 
 Join: TypeAlias = Callable[[list[Array]], Array]
 
@@ -49,6 +49,18 @@ class Texts:
     def formatted(self, template: str) -> Texts:
         return Texts(self.codes, {word and template.format(word): code for word, code in self.words.items()})
 
+    def prepend(self, where: Array, texts: Texts | str) -> None:
+        """Put a text before those of these rows, unless they hold it already."""
+        if isinstance(texts, Texts):
+            for text, code in list(texts.words.items()):
+                if text is not None:
+                    self.prepend(where & (texts.codes == code), text)
+            return
+        words, codes = list(self.words), self.codes.copy()
+        for code in dense(codes[where])[0].tolist():
+            if (held := words[code]) is None or texts not in held:
+                self[where & (codes == code)] = texts if held is None else f"{texts}; {held}"
+
     def is_none(self) -> Array:
         missing: Array = self.codes == self.words.get(None, -1)
         return missing
@@ -61,11 +73,11 @@ class Texts:
         if len(self.codes) < 200:  # Done before Arrow's `take` has found its kernel.
             return pa.array([words[code] for code in self.codes.tolist()], pa.large_string())
         # In chunks, since `take` grows its buffer by doubling.
-        codes = pa.chunked_array([self.codes[rows] for rows in split(len(self.codes), PIECE_ROWS)])
+        codes = pa.chunked_array([self.codes[rows] for rows in split(len(self.codes), CHUNK_ROWS)])
         return pa.array(words, pa.large_string()).take(codes)
 
 
-def join_fields(parts: Sequence[Mapping[str, Any]], join: Join = np.concatenate) -> dict[str, Any]:
+def join_fields(parts: Sequence[Mapping[Any, Any]], join: Join = np.concatenate) -> dict[Any, Any]:
     """One table from several that have the same fields."""
     fields = {name: [part[name] for part in parts] for name in parts[0]}
     return {name: Texts.combine(own, join) if isinstance(own[0], Texts) else join(own) for name, own in fields.items()}

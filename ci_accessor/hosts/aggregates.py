@@ -2,121 +2,133 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 from functools import reduce
-from operator import and_
-from typing import Any, Protocol
+from operator import and_, mul
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
-import pyarrow as pa
 
-from ci_accessor.data.columns import kind_of, nanoseconds_in
-from ci_accessor.data.moments import Moments, Needs
-from ci_accessor.data.segments import Array
-from ci_accessor.job import Job
-from ci_accessor.statistics.sums import variance
+from ci_accessor.data.columns import Kind, kind_of
+from ci_accessor.data.moments import Moments, MomentSpec, shifted, variance
+from ci_accessor.data.sample import AMOUNTS
+from ci_accessor.engine.job import Job, Task
+from ci_accessor.engine.plan import streams
+from ci_accessor.kernels.segments import Array
 
-# Engines square their values. Where that would overflow or vanish, the mean square of rescaled values stands in.
+# Where an engine's squares have left the range of a float, the mean square of rescaled values stands in.
 _RESCALES = {"small": 2.0**600, "large": 2.0**-600}
-_SAFE = 1e70
+_MOST_CANCELLATION = 1e6  # A mean of products may be this many times its co-moment, and keep ten digits.
+
+Aggregates: TypeAlias = Mapping[Hashable, Array]
 
 
 class Dialect(Protocol):
-    """An engine's expressions. Aggregates skip nulls, and spreads divide by n."""
+    """An engine's expressions. Aggregates skip nulls, and `std` divides by n."""
 
     def constant(self, value: float) -> Any: ...
     def where(self, condition: Any, then: Any, otherwise: Any) -> Any: ...
     def is_present(self, column: Any) -> Any: ...
+    def log(self, column: Any) -> Any: ...
+    def abs(self, column: Any) -> Any: ...
     def count(self, column: Any) -> Any: ...
     def mean(self, column: Any) -> Any: ...
     def max(self, column: Any) -> Any: ...
     def any(self, condition: Any) -> Any: ...
-    def spread(self, column: Any) -> Any: ...
+    def std(self, column: Any) -> Any: ...
     def skew(self, column: Any) -> Any: ...
-    def correlation(self, first: Any, second: Any) -> Any: ...
 
 
 def can_aggregate(job: Job) -> bool:
-    return job.needs is not None and "counts" not in job.roles
+    """Engines have no weighted moments, and no one way to cast times to numbers."""
+    summed = [
+        (role, keys[0]) for task in job.tasks for role, keys in task.sources.items() if not task.holds_labels(role)
+    ]
+    return streams(job) and not any(role == "counts" or kind_of(job.types[key]).temporal for role, key in summed)
+
+
+def one_reading_suffices(task: Task) -> bool:
+    """Whether the engine's stable aggregates of a single column are all that it takes."""
+    spec = task.moments
+    return spec is not None and list(spec.terms) == ["value"] and "counts" not in task.sources
 
 
 @dataclass(frozen=True)
 class Aggregation:
-    """The aggregates that a job needs of one value column, and the way back from them to `Moments`."""
+    """The aggregates that a task needs, and the way back from them to `Moments`.
 
-    job: Job
-    careful: bool = True  # Without it there are fewer aggregates, and `suffices` tells if they will do.
+    Products of several terms are taken about `centres`. With `rescue`, there is no second reading to fall back on.
+    """
+
+    task: Task
+    rescue: bool = False
+    centres: Mapping[str, float] = field(default_factory=dict)
 
     @property
-    def needs(self) -> Needs:
-        needs = self.job.cell_needs
-        assert needs is not None
-        return needs
+    def spec(self) -> MomentSpec:
+        assert self.task.moments is not None
+        return self.task.moments
 
-    def expressions(self, columns: Mapping[str, Any], dialect: Dialect) -> dict[str, Any]:
-        """By name, from a Float64 expression for each role that is not a constant."""
-        needs = self.needs
-        complete = reduce(and_, map(dialect.is_present, columns.values()))
-        given = {**columns, **{role: dialect.constant(value) for role, value in self.job.constants.items()}}
-        rows = {role: dialect.where(complete, column, None) for role, column in given.items()}
-        named = {"n": dialect.count(rows["value"])}
-        for role in needs.spreads:
-            named[f"mean {role}"] = dialect.mean(rows[role])
-            named[f"spread {role}"] = dialect.spread(rows[role])
-            if self.careful:
-                for name, factor in _RESCALES.items():
-                    named[f"{name} {role}"] = dialect.mean((rows[role] * factor) * (rows[role] * factor))
-            elif not needs.flags:
-                named[self._nonzero(role)] = dialect.any(rows[role] != 0)
-        if len(needs.spreads) == 1:
-            named["shape"] = dialect.skew(rows["value"])
-        elif needs.spreads:
-            named["shape"] = dialect.correlation(*(rows[role] for role in needs.spreads))
-        for name, term in needs.terms.items():
-            named[f"mean {name}"] = dialect.mean(dialect.where(complete, term(rows, dialect.where), None))
-        named |= {f"flag {name}": dialect.any(flag(rows, dialect.where)) for name, flag in needs.flags.items()}
-        for index, rule in enumerate(self.job.rules):
-            named[f"rule {index}"] = dialect.max(dialect.where(rule.broken(rows), rows[rule.role], None))
-        return named
-
-    def suffices(self, values: Mapping[str, Array]) -> bool:
-        """Whether the engine's squares stayed within the range of a float, or did not matter."""
-        for role in self.needs.spreads:
-            mean = values[f"mean {role}"]
-            size = np.abs(mean) + np.where(values["n"] > 1, values[f"spread {role}"], 0)
-            # A mean of NaN is not settled: older polars gives it for a single infinity.
-            settled = (values["n"] == 0) | np.isinf(mean) | ~(values[self._nonzero(role)] > 0)
-            if not (settled | ((size > 1 / _SAFE) & (size < _SAFE))).all():
-                return False
-        return True
-
-    def _nonzero(self, role: str) -> str:
-        """An aggregate that is false for a group of zeros. The flag for data other than 0/1 is one."""
-        return next((f"flag {name}" for name in self.needs.flags), f"nonzero {role}")
+    def expressions(self, columns: Mapping[str, Any], dialect: Dialect, within: Any = None) -> dict[Hashable, Any]:
+        """From a Float64 expression for each role of numbers. Only rows for which `within` holds are counted."""
+        spec = self.spec
+        given = {**columns, **{role: dialect.constant(value) for role, value in self.task.constants.items()}}
+        present = [dialect.is_present(column) for column in columns.values()] + ([] if within is None else [within])
+        complete = reduce(and_, present)
+        usable = reduce(and_, (columns[role] > 0 for role in AMOUNTS if role in columns), complete)
+        rows = {role: dialect.where(usable, column, None) for role, column in given.items()}
+        terms = {name: dialect.where(usable, term(given, dialect), None) for name, term in spec.terms.items()}
+        found: dict[Hashable, Any] = {
+            "n": dialect.count(dialect.where(usable, next(iter(columns.values()), 1.0), None))
+        }
+        found |= {("mean", name): dialect.mean(term) for name, term in terms.items()}
+        for name in spec.centred:
+            found["std", name] = dialect.std(terms[name])
+            if not self.rescue:
+                found["nonzero", name] = dialect.any(terms[name] != 0)
+            for size, factor in _RESCALES.items() if self.rescue else ():
+                found[size, name] = dialect.mean((terms[name] * factor) * (terms[name] * factor))
+        for product in spec.comoments:
+            is_skew = len(product) == 3 and len(set(product)) == 1
+            moved = (terms[name] - self.centres[name] if self.centres else terms[name] for name in product)
+            found[product] = dialect.skew(terms[product[0]]) if is_skew else dialect.mean(reduce(mul, moved))
+        found |= {("flag", name): dialect.any(flag(rows, dialect)) for name, flag in spec.flags.items()}
+        for index, rule in enumerate(self.task.rules):
+            broken = dialect.is_present(given[rule.role]) & rule.broken(given)
+            found["rule", index] = dialect.max(dialect.where(broken, given[rule.role], None))
+        return found
 
     @np.errstate(all="ignore")
-    def moments(self, values: Mapping[str, Array], types: Mapping[str, pa.DataType]) -> Moments:
-        """From each aggregate as float64, with NaN for null, and each role's type before it was cast."""
-        needs = self.needs
-        for index, rule in enumerate(self.job.rules):
-            found = values[f"rule {index}"]
-            if len(broken := found[found == found]):
+    def moments(self, found: Aggregates, kind: Kind) -> tuple[Moments, bool]:
+        """From each aggregate as float64, with NaN for null; and whether all their digits can be trusted."""
+        spec, n, trusted = self.spec, found["n"], True
+        for index, rule in enumerate(self.task.rules):
+            if len(broken := found["rule", index][~np.isnan(found["rule", index])]):
                 rule.refuse(broken[0])
-        mean, spread = {name: values[f"mean {name}"] for name in (*needs.spreads, *needs.terms)}, {}
-        for role in needs.spreads:
-            own = values[f"spread {role}"]
-            if self.careful:
-                small, large = (
-                    np.sqrt(variance(mean[role] * factor, values[f"{name} {role}"])) / factor
-                    for name, factor in _RESCALES.items()
-                )
-                rescued = np.where(own < 1, small, large)
-                lost = ~((own > _SAFE**-2) & (own < _SAFE**2)) & (rescued > 0) & (rescued < np.inf)
-                # A correlation is lost along with the squares, and without it the spreads would mislead.
-                own = np.where(lost, rescued if len(needs.spreads) == 1 else np.nan, own)
-            own = np.where(own < 1e-15 * np.abs(mean[role]), 0, own)  # What merging equal values leaves by rounding.
-            tick = nanoseconds_in(types[role])
-            mean[role], spread[role] = mean[role] * tick, own * tick
-        flag = {name: values[f"flag {name}"] > 0 for name in needs.flags}
-        return Moments(values["n"], mean, spread, values.get("shape", values["n"]), flag, kind_of(types["value"]))
+        moments = Moments(n, {name: found["mean", name] for name in spec.terms}, kind=kind)
+        moments.flags = {name: found["flag", name] > 0 for name in spec.flags}
+        for name in spec.centred:
+            std = self._rescued(found, name) if self.rescue else found["std", name]
+            # Merging equal values leaves some rounding.
+            moments.stds[name] = np.where((std < 1e-15 * np.abs(moments.means[name])) | (n < 2), 0, std)
+        offsets = {name: (moments.means[name] - self.centres.get(name, 0)) / std for name, std in moments.stds.items()}
+        for product in spec.comoments:
+            unit, own = reduce(mul, (moments.stds[name] for name in product)), found[product]
+            if len(product) != 3 or len(set(product)) > 1:
+                moments.comoments[product] = np.zeros(len(n))
+                own = own / unit - shifted(lambda part: moments.comoment(*part), offsets, product)
+                cancellation = reduce(mul, (1 + np.abs(offsets[name]) for name in product))
+                trusted &= not ((unit > 0) & (cancellation > _MOST_CANCELLATION)).any()
+            moments.comoments[product] = np.where((unit > 0) & np.isfinite(own), own, 0)
+        return moments, self.rescue or (
+            trusted and not moments.out_of_range(lambda name: found["nonzero", name] > 0).any()
+        )
+
+    def _rescued(self, found: Aggregates, name: str) -> Array:
+        mean, std = found["mean", name], found["std", name]
+        small, large = (
+            np.sqrt(variance(mean * factor, found[size, name])) / factor for size, factor in _RESCALES.items()
+        )
+        rescued = np.where(std < 1, small, large)
+        return np.where(~((std > 1e-140) & (std < 1e140)) & (rescued > 0) & (rescued < np.inf), rescued, std)

@@ -14,7 +14,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 
-from ci_accessor.arguments import is_number
+from ci_accessor.data.checks import is_number
 from ci_accessor.data.columns import Column
 
 ARRAY_TYPES = (

@@ -10,10 +10,10 @@ from typing import Any, NoReturn, TypeVar
 import polars as pl
 import pyarrow as pa
 
-from ci_accessor.arguments import suggestion
+from ci_accessor.data.checks import suggestion
 from ci_accessor.data.columns import Kind, kind_of
+from ci_accessor.engine.job import Request, ResultSchema
 from ci_accessor.hosts.arrays import COLUMN_TYPES
-from ci_accessor.job import Job, Request, ResultSchema
 
 PRIVATE = "__ci_accessor_"  # Starts the name of each column that we add to a user's frame.
 
@@ -48,15 +48,17 @@ def host_for(obj: object) -> Host:
     )
 
 
-def suitable_columns(job: Job, types: Mapping[Name, pa.DataType], taken: Collection[Hashable] = ()) -> list[Name]:
+def suitable_columns(
+    request: Request, types: Mapping[Name, pa.DataType], taken: Collection[Hashable] = ()
+) -> list[Name]:
     """Without a selection: the columns whose type suits the statistic, but for those `taken` as companions."""
     kinds = {name: kind_of(dtype) for name, dtype in types.items() if name not in taken}
-    for preferred in (*job.analysis.preferred_kinds, (Kind.NULL,)):
+    for preferred in (*request.task.analysis.preferred_kinds, (Kind.NULL,)):
         if chosen := [name for name, kind in kinds.items() if kind in preferred]:
             return chosen
     found = ", ".join(f"{name!r} holds {kind.value}" for name, kind in list(kinds.items())[:10]) or "there is none"
     raise TypeError(
-        f"No column suits {job.analysis.statistics[0].name}: besides keys and companions, {found}. "
+        f"No column suits {request.task.analysis.statistics[0].name}: besides keys and companions, {found}. "
         'Pick one with .ci["name"], which also works for durations and datetimes.'
     )
 
@@ -93,7 +95,7 @@ def result_names(schema: ResultSchema, keys: Sequence[Hashable], by: Hashable, *
         if by in keys:
             raise ValueError(f"by={by!r} is also a group key, so no group would hold two arms. Group without it.")
         names["by"] = by
-    for own in [*(["column"] if column else []), *schema.keys, *schema.fields]:
+    for own in [*(schema.named if column else ()), *schema.keys, *schema.fields]:
         name = own
         while own not in names and (name in keys or name in names.values()):
             name = f"ci_{name}"

@@ -12,7 +12,7 @@ from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator, PercentFormatter, ScalarFormatter
 
-from ci_accessor.report.chart import Chart, Rows, Unit
+from ci_accessor.report.chart import Chart, Rows, AxisUnit
 
 # Labels come from the data, where "$" is a dollar and not the start of a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -46,7 +46,7 @@ def percent(level: float | None) -> str:
     return "" if level is None else f"{100 * level:.10g}%"
 
 
-def set_unit(axis: Axis, unit: Unit, *, bins: int = 6) -> None:
+def set_unit(axis: Axis, unit: AxisUnit, *, bins: int = 6) -> None:
     if unit.is_date:
         locator = AutoDateLocator(unit.zone, minticks=3, maxticks=bins + 2)  # type: ignore[no-untyped-call]
         axis.set_major_locator(locator)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from matplotlib.dates import date2num
 from numpy.typing import NDArray
 
-from ci_accessor.report.layout import Layout
+from ci_accessor.report.table import ResultTable
 from ci_accessor.report.text import duration_unit
 
 Floats = NDArray[np.float64]
@@ -24,7 +24,7 @@ _LEAST_SHARE = 1 / 15
 
 
 @dataclass(frozen=True)
-class Unit:
+class AxisUnit:
     """What the numbers along an axis stand for."""
 
     name: str = ""
@@ -36,13 +36,13 @@ class Unit:
 class Chart:
     """Missing values are NaN, and open bounds are infinite."""
 
-    layout: Layout
+    layout: ResultTable
     labels: dict[str, list[str]]  # the text of each key in each row
     measures: list[str]  # the keys that say what was estimated, and so may change the scale
     estimate: Floats
     lower: Floats
     upper: Floats
-    unit: Unit
+    unit: AxisUnit
     confidence: list[float | None]
     notes: list[str | None]
     effects: list[str | None]
@@ -93,10 +93,10 @@ class Chart:
         return bool(narrowest >= _LEAST_SHARE * np.ptp(np.concatenate(values)))
 
 
-def read_chart(layout: Layout) -> Chart:
+def read_chart(layout: ResultTable) -> Chart:
     fields = ["estimate"] * 3 if layout.is_replicates else ["estimate", "lower", "upper"]
     (estimate, lower, upper), unit = to_numbers([layout.values(field) for field in fields])
-    if unit != Unit():
+    if unit != AxisUnit():
         # Times have no infinity, so a missing bound beside a real one is an open side.
         lower = np.where(np.isnan(lower) & np.isfinite(upper), -np.inf, lower)
         upper = np.where(np.isnan(upper) & np.isfinite(lower), np.inf, upper)
@@ -114,18 +114,18 @@ def read_chart(layout: Layout) -> Chart:
     return Chart(layout, labels, measures, estimate, lower, upper, unit, confidence, notes, effects)
 
 
-def to_numbers(columns: Sequence[pa.ChunkedArray]) -> tuple[list[Floats], Unit]:
+def to_numbers(columns: Sequence[pa.ChunkedArray]) -> tuple[list[Floats], AxisUnit]:
     """Columns of one kind as positions along an axis."""
     dtype = columns[0].type
     if pa.types.is_duration(dtype):
         seconds = [column.cast(dtype).to_numpy() / np.timedelta64(1, "s") for column in columns]
         name, size = duration_unit(np.nanmax(np.abs(seconds), initial=0))
-        return [values / size for values in seconds], Unit(name)
+        return [values / size for values in seconds], AxisUnit(name)
     if pa.types.is_timestamp(dtype) or pa.types.is_date(dtype):
         zone = pa.scalar(0, dtype).as_py().tzinfo if pa.types.is_timestamp(dtype) else None
         days = [date2num(column.cast(dtype).to_numpy()) for column in columns]  # type: ignore[no-untyped-call]
-        return days, Unit(is_date=True, zone=zone)
-    return [column.cast(pa.float64(), safe=False).to_numpy() for column in columns], Unit()
+        return days, AxisUnit(is_date=True, zone=zone)
+    return [column.cast(pa.float64(), safe=False).to_numpy() for column in columns], AxisUnit()
 
 
 def _label(value: Any) -> str:

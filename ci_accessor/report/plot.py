@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from ci_accessor.report.layout import read_layout
+from ci_accessor.report.table import read_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def plot_table(table: pa.Table, ax: Axes | None = None) -> Axes:
     """Draw a result table on `ax`, or on a new figure, and return the first panel."""
-    layout = read_layout(table)
+    layout = read_table(table)
     try:
         import_module("matplotlib")
     except ImportError as error:

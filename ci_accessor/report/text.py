@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ci_accessor.report.layout import read_layout
+from ci_accessor.report.table import read_table
 
 _MISSING = "n/a"
 _UNITS = {"days": 86400.0, "h": 3600.0, "min": 60.0, "s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
@@ -19,7 +19,7 @@ _SPEC_WITHOUT_DIGITS = re.compile(r"(\+?)([,_]?)(%?)")
 
 def format_table(table: pa.Table, spec: str = "") -> tuple[list[str], pa.Array]:
     """Return the names of the columns that identify a row, and each row's interval and note as text."""
-    layout = read_layout(table)
+    layout = read_table(table)
     if layout.is_replicates:
         raise ValueError(
             "A table of replicates has no bounds to format. "

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import partial
+from types import MappingProxyType
 
 import numpy as np
 from scipy import special
 
-from ci_accessor.bounds import Bounds, Level
-from ci_accessor.data.ranks import Ties, row_dot
+from ci_accessor.data.bounds import Bounds, Level
 from ci_accessor.data.rules import Rule, zero_or_one
 from ci_accessor.data.sample import Sample
-from ci_accessor.data.segments import Array
-from ci_accessor.statistics.base import LOGIT, Unit, register
+from ci_accessor.kernels.ranks import Ties, row_dot
+from ci_accessor.kernels.segments import Array
+from ci_accessor.statistics.base import LOGIT, Input, Method, Unit, independent_only, register
 from ci_accessor.statistics.ordered import Counted, RankStatistic
 
-FEW_IN_A_CLASS = 20
+FEW_IN_A_CLASS = 20  # With fewer, coverage fell below 90% in the benchmark.
 
 
 @register("auc")
@@ -23,15 +25,14 @@ class Auc(RankStatistic):
     limits = (0.0, 1.0)
     link = LOGIT
     unit = Unit.SHAPE
-    partner = "labels"
+    inputs = MappingProxyType({"labels": Input()})
     undefined = "an AUC needs rows of both classes"
-    methods = ("delong-logit", "delong")
 
-    def rules(self, roles: Collection[str], method: str) -> tuple[Rule, ...]:
+    def rules(self, roles: Collection[str]) -> tuple[Rule, ...]:
         return (zero_or_one("labels", "Labels must be booleans, or 0 and 1; compare them with the positive class."),)
 
-    def prepare(self, values: Array, *partner: Array) -> Counted:
-        ties, (labels,) = Ties(values), partner
+    def prepare(self, values: Array, *inputs: Array) -> Counted:
+        ties, (labels,) = Ties(values), inputs
 
         def auc(counts: Array) -> Array:
             # Pairs of positives cancel in the sum of their balances, which leaves wins less losses.
@@ -46,7 +47,7 @@ class Auc(RankStatistic):
         return auc
 
     def prefers_closed_form(self, sample: Sample) -> Array:
-        if sample.surveyed:
+        if sample.has_design:
             return np.zeros(len(sample), bool)
         return np.isin(self.estimate(sample), self.limits)
 
@@ -55,7 +56,12 @@ class Auc(RankStatistic):
         bounds.remark(few, f"under {FEW_IN_A_CLASS} rows in a class: it may cover too rarely")
         bounds.withhold(_smaller_class(sample) == 1, "needs at least 2 rows in each class")
 
-    def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
+    def methods(self, roles: Collection[str]) -> dict[str, Method]:
+        names = ("auto", "delong-logit", "delong")
+        return independent_only(roles, {name: Method(partial(self._delong, name)) for name in names})
+
+    def _delong(self, method: str, sample: Sample, level: Level) -> Bounds:
+        """DeLong, DeLong and Clarke-Pearson (1988)."""
         auc, variance = np.empty(len(sample)), np.zeros(len(sample))
         for members, (counts, scores, labels) in sample.matrices(*self.counted_columns(sample)):
             auc[members] = self.prepare(scores, labels)(counts)
@@ -72,7 +78,7 @@ class Auc(RankStatistic):
             bounds = Bounds.around(special.logit(auc), margin / (auc * (1 - auc)), "delong-logit").mapped(special.expit)
             bounds.estimate = auc
             bounds.lower[auc == 0], bounds.upper[auc == 1] = 0, 1
-        self.caution(sample, bounds)
+        self.caution(sample, bounds.with_fields(std_error=np.sqrt(variance)))
         separated = np.isin(auc, self.limits) & (_smaller_class(sample) > 1)
         bounds.remark(separated, "the classes do not overlap, so the error is unknown; needs more rows")
         return bounds.withhold(np.isnan(auc), self.undefined)

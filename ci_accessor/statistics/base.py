@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from enum import Enum, auto
 from inspect import Parameter, signature
 from math import inf
-from typing import ClassVar, NamedTuple, TypeVar
+from types import MappingProxyType
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from scipy import special
 
-from ci_accessor.bounds import Bounds, Level
+from ci_accessor.data.bounds import Bounds, Level
 from ci_accessor.data.columns import Kind
-from ci_accessor.data.moments import Moments, Needs
+from ci_accessor.data.moments import Moments, MomentSpec
 from ci_accessor.data.rules import Rule
-from ci_accessor.data.sample import Sample
-from ci_accessor.data.segments import Array
+from ci_accessor.data.sample import DESIGN_ROLES, Sample
+from ci_accessor.data.windows import Windows
+from ci_accessor.kernels.segments import Array
 
 
 class Unit(Enum):
@@ -45,63 +48,77 @@ LOGIT = Link(special.logit, special.expit)
 FISHER = Link(np.arctanh, np.tanh)
 
 
+Data: TypeAlias = Sample | Moments | Windows
+
+
+class Input(NamedTuple):
+    """A column that a statistic reads besides its values. The name of its role is the keyword that gives it."""
+
+    required: bool = True
+    default: float | None = None  # A number that stands for the column if it is not given.
+
+
+@dataclass(frozen=True)
+class Method:
+    """A way to an interval, and what it reads: these moments, a few ranks, or else the rows themselves."""
+
+    interval: Callable[[Any, Level], Bounds]
+    moments: MomentSpec | None = None
+    ranks: bool = False
+    resamples: int = 0
+    rules: tuple[Rule, ...] = ()
+    binary: Callable[[Any], Array] | None = None  # Marks the groups of 0/1 data, which get a proportion's interval.
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """How a statistic is bootstrapped by default. The numbers were chosen on the coverage benchmark's tuning set."""
+
+    default: str = "bca-expanded"
+    # "studentized-limited" holds each pivot quantile within these multiples of Student's. Resamples with
+    # almost no variance would otherwise set the far bound, and a skewed sample overstates the near one.
+    pivot_range: tuple[float, float] = (0.9, 2.0)
+    # The "expanded" methods widen as Student's t does, with a degree of freedom for this many units.
+    units_per_degree: int = 1
+
+
 class Statistic(ABC):
     """Subclass `SumStatistic` or `RankStatistic`, which the bootstrap knows how to resample."""
 
     name: str
-    limits: ClassVar = (-inf, inf)
+    computed_from: ClassVar[str]  # The key of its resampler: "sums", "ranks", "quantiles" or "rows".
+    inputs: Mapping[str, Input] = MappingProxyType({})
+    limits: tuple[float, float] = (-inf, inf)
     link: ClassVar = IDENTITY
     unit: ClassVar = Unit.REFUSED
-    partner: ClassVar[str | None] = None  # The keyword of a second column.
-    partner_optional: ClassVar = False
-    partner_default: ClassVar[float | None] = None
-    preferred_kinds: ClassVar[tuple[tuple[Kind, ...], ...]] = (
-        (Kind.NUMBER, Kind.BOOLEAN),
-    )  # The first of these that a frame has.
+    preferred_kinds: ClassVar[tuple[tuple[Kind, ...], ...]] = ((Kind.NUMBER, Kind.BOOLEAN),)  # The first that occur.
     undefined: ClassVar = "the statistic is not defined for these values"
-
-    methods: ClassVar[tuple[str, ...]] = ()  # Its closed forms.
-    designs: ClassVar[frozenset[str]] = frozenset({"counts"})  # The keywords that they take.
-
-    bootstrap_default: ClassVar = "bca-expanded"
-    # "studentized-limited" holds each pivot quantile within these multiples of Student's. Resamples with
-    # almost no variance would otherwise set the far bound, and a skewed sample overstates the near one.
-    pivot_range: ClassVar = (0.9, 2.0)
-    # The "expanded" methods widen as Student's t does, with a degree of freedom for this many units.
-    units_per_degree: ClassVar = 1
-
-    thread_safe: ClassVar = True
-
-    @property
-    def partners(self) -> frozenset[str]:
-        return frozenset([self.partner] if self.partner else [])
+    resampling: ClassVar = Resampling()
+    comparisons: ClassVar[tuple[str, ...]] = ("bootstrap", "mover")  # Families of methods, the preferred first.
+    quantiles: tuple[float, ...] = ()  # Those that it reads, if it reads nothing else.
+    is_total: ClassVar = False  # Whether it grows with the population, so that its groups are always subgroups.
 
     @abstractmethod
     def estimate(self, sample: Sample) -> Array:
         """The statistic of each group. Here and below, no group is empty."""
 
-    def size(self, sample: Sample) -> Array:
-        return sample.n
+    def size(self, data: Data) -> Array:
+        return data.n
 
-    def rules(self, roles: Collection[str], method: str) -> tuple[Rule, ...]:
+    def rules(self, roles: Collection[str]) -> tuple[Rule, ...]:
         return ()
 
-    def check_method(self, method: str, roles: Collection[str]) -> None:  # noqa: B027
-        """Refuse a closed form that cannot be used with these companions."""
+    def methods(self, roles: Collection[str]) -> dict[str, Method]:
+        """The closed forms that are sound with these columns, by name. The default is under "auto"."""
+        return {}
 
-    def needs(self, roles: Collection[str], method: str) -> Needs | None:
-        """The moments that `from_moments` works on, or None if the closed forms need the rows."""
-        return None
+    def has_error(self, designed: bool) -> bool:
+        """Whether there is a standard error to studentize with, for independent rows or for a design."""
+        return False
 
-    def from_moments(self, moments: Moments, level: Level, method: str) -> Bounds:
-        raise NotImplementedError
-
-    def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
-        raise NotImplementedError
-
-    def is_proportion(self, data: Sample | Moments, method: str) -> Array | None:
-        """The groups, if any, to be treated as proportions."""
-        return None
+    def independent_error(self, sample: Sample) -> Array:
+        """The standard error that as many independent rows would give, if it is known."""
+        return np.full(len(sample), np.nan)
 
     def prefers_closed_form(self, sample: Sample) -> Array:
         """The groups where the default bootstrap would cover worse than the default closed form."""
@@ -114,17 +131,25 @@ class Statistic(ABC):
         """Add a note to the groups whose bootstrap should not be trusted."""
 
 
+def independent_only(roles: Collection[str], methods: dict[str, Method]) -> dict[str, Method]:
+    """These methods, unless they would have to ignore a design."""
+    return methods if DESIGN_ROLES.isdisjoint(roles) else {}
+
+
 class Entry(NamedTuple):
-    make: Callable[..., Statistic]
+    make: Callable[..., Statistic | Mapping[str, Statistic]]
     parameters: dict[str, bool]  # Whether each is required.
 
 
 STATISTICS: dict[str, Entry] = {}
-Maker = TypeVar("Maker", bound=Callable[..., Statistic])
+Maker = TypeVar("Maker", bound=Callable[..., Statistic | Mapping[str, Statistic]])
 
 
 def register(name: str) -> Callable[[Maker], Maker]:
-    """Make a class or function available by name. Its parameters become the statistic's keywords."""
+    """Make a class or function available by name. Its parameters become the statistic's keywords.
+
+    A function may return several outputs by name, which then become rows under the key `term`.
+    """
 
     def add(make: Maker) -> Maker:
         parameters = signature(make).parameters.values()

@@ -8,7 +8,7 @@ from math import ceil, log
 import numpy as np
 from scipy import special
 
-from ci_accessor.data.segments import Array
+from ci_accessor.kernels.segments import Array
 
 
 def first_true(holds: Callable[[Array], Array], guess: Array, low: Array | float, high: Array) -> Array:

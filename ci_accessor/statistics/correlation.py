@@ -3,28 +3,21 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Collection, Sequence
+from types import MappingProxyType
 
 import numpy as np
 
-from ci_accessor.arguments import choice
-from ci_accessor.bounds import Bounds, Level
-from ci_accessor.data.pieces import Piece, RowTerms
-from ci_accessor.data.ranks import Ties, pick
+from ci_accessor.data.bounds import Bounds, Level
+from ci_accessor.data.checks import choice
+from ci_accessor.data.moments import Moments, MomentSpec, column, variance
 from ci_accessor.data.sample import Sample
-from ci_accessor.data.segments import Array, stretches
-from ci_accessor.data.sorting import order_rows
-from ci_accessor.statistics.base import FISHER, Statistic, Unit, register
+from ci_accessor.kernels.ranks import Ties, pick
+from ci_accessor.kernels.segments import Array, stretches
+from ci_accessor.kernels.sorting import order_rows
+from ci_accessor.statistics.base import FISHER, Input, Method, Resampling, Statistic, Unit, independent_only, register
 from ci_accessor.statistics.ordered import Counted, RankStatistic
-from ci_accessor.statistics.sums import (
-    Formula,
-    Means,
-    SumStatistic,
-    Terms,
-    centre_and_scale,
-    standardized,
-    variance,
-)
+from ci_accessor.statistics.sums import Comoments, SumStatistic, centre_and_scale
 
 # Past this size, the pairwise term of Spearman's jackknife is replaced by its mean: it is n times
 # smaller than the others, and exact values would cost n squared.
@@ -37,12 +30,16 @@ def correlation(kind: str = "pearson") -> Statistic:
     return Pearson() if choice("kind", kind, ("pearson", "spearman")) == "pearson" else Spearman()
 
 
+def _within_range(r: Array) -> Array:
+    """Rounding can leave a perfect correlation just short of 1, or just past it."""
+    return r if (np.abs(r) <= 1 - 1e-14).all() else np.where(np.abs(r) > 1 - 1e-14, np.sign(r), r)
+
+
 def _coefficient(covariance: Array, x_variance: Array, y_variance: Array) -> Array:
     product = x_variance * y_variance
-    r: Array = covariance / np.sqrt(product)
-    if (np.abs(r) <= 1 - 1e-14).all():
-        return r
-    return np.where(product > 0, np.where(np.abs(r) > 1 - 1e-14, np.sign(r), r), np.nan)
+    return _within_range(
+        covariance / np.sqrt(product if product.min(initial=1) > 0 else np.where(product > 0, product, np.nan))
+    )
 
 
 class Correlation(Statistic):
@@ -50,29 +47,33 @@ class Correlation(Statistic):
     limits = (-1.0, 1.0)
     link = FISHER
     unit = Unit.SHAPE
-    partner = "other"
+    inputs = MappingProxyType({"other": Input()})
     undefined = "a correlation needs values that vary in both columns"
-    methods = ("jackknife", "fisher")
-    bootstrap_default = "percentile-expanded"
+    resampling = Resampling("percentile-expanded")
 
     @abstractmethod
-    def jackknife(self, sample: Sample) -> tuple[Array, Callable[[Piece], Array], Sample]:
-        """The estimate, and its value without each row in a piece of the sample that is returned."""
+    def jackknife(self, sample: Sample) -> tuple[Array, Array, Sample]:
+        """The estimate, and its value without each row of the sample that is returned."""
 
-    def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
-        n = sample.n
-        if method == "fisher":
-            return _on_z_scale(self.estimate(sample), level.z / np.sqrt(n - 3), "fisher").withhold(n < 4, _TOO_FEW)
-        r, left_out, sample = self.jackknife(sample)
-        error = np.sqrt((n - 1) * _variance_of_z(sample, left_out, np.arctanh(r)))
+    def methods(self, roles: Collection[str]) -> dict[str, Method]:
+        fisher = Method(lambda sample, level: _fisher(self.estimate(sample), sample.n, level))
+        return independent_only(
+            roles, dict.fromkeys(("auto", "jackknife"), Method(self._by_jackknife)) | {"fisher": fisher}
+        )
+
+    def _by_jackknife(self, sample: Sample, level: Level) -> Bounds:
+        """Student's interval on Fisher's z, with the jackknife's error (Hinkley, 1978)."""
+        (r, left_out, sample), n = self.jackknife(sample), sample.n
+        changes = sample.means(lambda r, z: [change := np.arctanh(r) - z, change * change], [left_out], [np.arctanh(r)])
+        error = np.sqrt((n - 1) * np.maximum(changes[1] - changes[0] ** 2, 0))
         is_flat = error * np.sqrt(n) < 1e-5  # In some patterns of a few ranks, every row changes r alike.
         is_known = np.isfinite(error) & ~is_flat
         bounds = _on_z_scale(r, np.where(is_known, level.t(n - 1) * error, level.z / np.sqrt(n - 3)), "jackknife")
         falls_back = ~is_known & (np.abs(r) < 1)
         bounds.method[falls_back] = "fisher"
-        bounds.remark(falls_back, "one row decides the correlation: assumes normal data")
+        bounds.remark(falls_back & ~is_flat, "one row decides the correlation: assumes normal data")
         bounds.remark(falls_back & is_flat, "all rows pull the correlation alike: assumes normal data")
-        return bounds.withhold(n < 4, _TOO_FEW)
+        return bounds.with_fields(std_error=error * (1 - r * r), df=n - 1).withhold(n < 4, _TOO_FEW)
 
 
 def _on_z_scale(r: Array, margin: Array, method: str) -> Bounds:
@@ -81,46 +82,42 @@ def _on_z_scale(r: Array, margin: Array, method: str) -> Bounds:
     return bounds
 
 
-def _variance_of_z(sample: Sample, left_out: Callable[[Piece], Array], z: Array) -> Array:
-    def changes(piece: Piece) -> list[Array]:
-        change = np.arctanh(left_out(piece)) - piece.spread(z)
-        return [change, change * change]
-
-    first, second = sample.averages(changes)
-    return np.asarray(np.maximum(second - first * first, 0))
-
-
-def _products(x: Array, y: Array) -> list[Array]:
-    return [x, y, x * x, y * y, x * y]
-
-
-def _pearson(m: Means, n: Array) -> Array:
-    return _coefficient(m[4] - m[0] * m[1], variance(m[0], m[2]), variance(m[1], m[3]))
+def _fisher(r: Array, n: Array, level: Level) -> Bounds:
+    """Fisher (1921), for normal data."""
+    bounds = _on_z_scale(r, level.z / np.sqrt(n - 3), "fisher")
+    return bounds.with_fields(std_error=(1 - r * r) / np.sqrt(n - 3)).withhold(n < 4, _TOO_FEW)
 
 
 class Pearson(Correlation, SumStatistic):
-    def terms(self, sample: Sample) -> Terms:
-        x, y = (standardized(sample[role], sample.groups)[0] for role in ("value", "other"))
-        return Terms.unitless(_products(x, y), Formula(_pearson), len(sample))
+    def spec(self, roles: Collection[str]) -> MomentSpec:
+        return MomentSpec({role: column(role) for role in ("value", "other")}, frozenset({("other", "value")}))
 
-    def estimate(self, sample: Sample) -> Array:
-        return _pearson(sample.averages(_in_pieces(sample)), sample.n)
+    def formula(self, m: Comoments) -> Array:
+        return _within_range(m.comoment("value", "other"))
 
-    def jackknife(self, sample: Sample) -> tuple[Array, Callable[[Piece], Array], Sample]:
-        terms, n = _in_pieces(sample), sample.n
-        rest, share = sample.pieces.without_each(terms), 1 / (n - 1)
+    def methods(self, roles: Collection[str]) -> dict[str, Method]:
+        def fisher(moments: Moments, level: Level) -> Bounds:
+            varies = (moments.stds["value"] > 0) & (moments.stds["other"] > 0)
+            return _fisher(
+                np.where(varies, _within_range(moments.comoment("value", "other")), np.nan), moments.n, level
+            )
 
-        def left_out(piece: Piece) -> Array:
-            return _pearson([total * piece.spread(share) for total in rest(piece)], n)
+        return super().methods(roles) | independent_only(roles, {"fisher": Method(fisher, self.spec(roles))})
 
-        return _pearson(sample.averages(terms), n), left_out, sample
+    def jackknife(self, sample: Sample) -> tuple[Array, Array, Sample]:
+        rows, n = [sample["value"], sample["other"]], sample.n
+        constants = [n - 1, *(each for row in rows for each in centre_and_scale(row, sample.groups))]
 
+        def terms(x: Array, y: Array, _: Array, x0: Array, x_scale: Array, y0: Array, y_scale: Array) -> list[Array]:
+            x, y = (x - x0) / x_scale, (y - y0) / y_scale
+            return [x, y, x * x, y * y, x * y]
 
-def _in_pieces(sample: Sample) -> RowTerms:
-    columns = [(sample[role], *centre_and_scale(sample[role], sample.groups)) for role in ("value", "other")]
-    return lambda piece: _products(
-        *((piece[values] - piece.spread(centre)) / piece.spread(scale) for values, centre, scale in columns)
-    )
+        def of_totals(totals: Sequence[Array], n: Array, *_: Array) -> Array:
+            x, y, xx, yy, xy = (total / n for total in totals)
+            return _coefficient(xy - x * y, variance(x, xx), variance(y, yy))
+
+        r = of_totals(sample.chunks.sums(terms, rows, constants), n)
+        return r, sample.chunks.leave_one_out(terms, rows, constants, of_totals), sample
 
 
 class _RankPairs:
@@ -156,11 +153,11 @@ class _RankPairs:
 
 
 class Spearman(Correlation, RankStatistic):
-    def prepare(self, values: Array, *partner: Array) -> Counted:
-        pairs = _RankPairs(values, *partner)
+    def prepare(self, values: Array, *inputs: Array) -> Counted:
+        pairs = _RankPairs(values, *inputs)
         return lambda counts: _coefficient(*pairs.sums(counts)[2])
 
-    def jackknife(self, sample: Sample) -> tuple[Array, Callable[[Piece], Array], Sample]:
+    def jackknife(self, sample: Sample) -> tuple[Array, Array, Sample]:
         """Leaving out row i takes sign(x_j - x_i) from the balance of each row j; expand the products."""
         sample = sample.sorted()
         estimate, left_out = np.empty(len(sample)), np.empty(len(sample["value"]))
@@ -179,7 +176,7 @@ class Spearman(Correlation, RankStatistic):
             y_untied += bb - b * b + 2 * pairs.y_balance(counts * b)
             del a, b, pairs
             stretches(left_out, x.shape[1])[sample.groups.starts[members]] = _coefficient(*rest)
-        return estimate, lambda piece: piece[left_out], sample
+        return estimate, left_out, sample
 
 
 def _concordance(a: Array, b: Array, counts: Array) -> Array:

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ci_accessor.bounds import Bounds
+from ci_accessor.data.bounds import Bounds
 from ci_accessor.data.sample import Sample
-from ci_accessor.data.segments import Array
-from ci_accessor.statistics.base import Statistic
+from ci_accessor.kernels.segments import Array
+from ci_accessor.statistics.base import Input, Statistic
 
 # What a sound function raises on awkward data, such as a single row or a single class.
 DATA_ERRORS = (ArithmeticError, IndexError, ValueError)
@@ -32,27 +32,24 @@ def quietly() -> Iterator[None]:
 
 class Function(Statistic):
     undefined = "the function returned NaN"
-    thread_safe = False
+    computed_from = "rows"
 
     def __init__(self, function: Callable[..., Any], roles: Collection[str]) -> None:
         self.function = function
         self.name = getattr(function, "__name__", type(function).__name__)
         self.roles = [role for role in ("labels", "value", "other") if role == "value" or role in roles]
+        self.inputs = {role: Input() for role in self.roles if role != "value"}
         try:
             parameters: dict[str, Parameter] = dict(signature(function).parameters)
         except ValueError:  # Some built-in functions do not tell.
             parameters = {}
         self.batched = "axis" in parameters
         self.weight_keyword = next((name for name in ("sample_weight", "weights") if name in parameters), None)
-        if "weights" in roles and self.weight_keyword is None:
+        if ("weights" in roles or {"strata", "population"} <= {*roles}) and self.weight_keyword is None:
             raise TypeError(
-                f"weights= was given, but {self.name}() has no `weights` or `sample_weight` parameter to "
+                f"The rows have weights, but {self.name}() has no `weights` or `sample_weight` parameter to "
                 "receive them. Add one, or name a built-in statistic."
             )
-
-    @property
-    def partners(self) -> frozenset[str]:
-        return frozenset(self.roles) - {"value"}
 
     def __call__(self, columns: Sequence[Array]) -> Array:
         """The statistic along the last axis. The columns are the roles' and then any weights; they may change."""
@@ -84,7 +81,8 @@ class Function(Statistic):
         return f"{self.name} raised {type(error).__name__}: {error}"
 
     def columns(self, sample: Sample) -> list[Array]:
-        return [sample[role] for role in (*self.roles, "weights") if role in sample]
+        weights = [] if sample.weights is None else [sample.sampling_weights]
+        return [np.asarray(own) for own in (*(sample[role] for role in self.roles), *weights)]
 
     def estimate(self, sample: Sample) -> Array:
         return self.attempt(sample)[0]

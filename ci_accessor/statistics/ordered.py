@@ -8,19 +8,21 @@ from typing import ClassVar
 
 import numpy as np
 
-from ci_accessor.data.ranks import Ranks
 from ci_accessor.data.sample import Sample
-from ci_accessor.data.segments import Array
+from ci_accessor.data.windows import Windows
+from ci_accessor.kernels.ranks import Ranks
+from ci_accessor.kernels.segments import Array
 from ci_accessor.statistics.base import Statistic
 
 Counted = Callable[[Array], Array]
 
 
 class RankStatistic(Statistic):
+    computed_from = "ranks"
     chunk: ClassVar = 2**18  # How many counts to hand `prepare`'s function at once.
 
     @abstractmethod
-    def prepare(self, values: Array, *partner: Array) -> Counted:
+    def prepare(self, values: Array, *inputs: Array) -> Counted:
         """A function from a matrix of counts to the statistic of each of its rows.
 
         The rows of `values` are sorted. There is one for each row of counts (groups), or one for all
@@ -34,26 +36,23 @@ class RankStatistic(Statistic):
         return estimate
 
     def counted_columns(self, sample: Sample) -> list[Array]:
-        """The sorted rows' counts, values and partner."""
+        """The sorted rows' counts, values and further inputs."""
         sample = sample.sorted()
         counts = np.ones(len(sample["value"])) if sample.mass is None else sample.mass
-        return [counts, sample["value"], *([sample[self.partner]] if self.partner else [])]
+        return [counts, sample["value"], *(sample[role] for role in self.inputs)]
 
 
 class OrderStatistic(RankStatistic):
     """A statistic that looks up only a few ranks."""
 
-    # The quantiles that it reads, if these are fixed: resamples then cost nothing for each row.
-    quantiles: tuple[float, ...] = ()
-
     @abstractmethod
     def of_ranks(self, ranks: Ranks) -> Array: ...
 
-    def prepare(self, values: Array, *partner: Array) -> Counted:
+    def prepare(self, values: Array, *inputs: Array) -> Counted:
         return lambda counts: self.of_ranks(Ranks.of_matrix(values, counts))
 
     def estimate(self, sample: Sample) -> Array:
         return self.of_ranks(self.ranks(sample))
 
-    def ranks(self, sample: Sample) -> Ranks:
+    def ranks(self, sample: Sample | Windows) -> Ranks:
         return sample.ranks(*self.quantiles) if len(self.quantiles) == 1 else sample.ranks()

@@ -4,46 +4,52 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
+from types import MappingProxyType
 
 import numpy as np
 from scipy import special
 
-from ci_accessor.bounds import Bounds, Level, piecewise
+from ci_accessor.data.bounds import Bounds, Level
 from ci_accessor.data.columns import Kind
-from ci_accessor.data.moments import Moments, Needs
-from ci_accessor.data.rules import Rule, whole_number, zero_or_one
-from ci_accessor.data.sample import Sample
-from ci_accessor.data.segments import Array
-from ci_accessor.statistics.base import LOGIT, register
-from ci_accessor.statistics.sums import MeanOrRatio, Terms, mean_terms, ratio_terms
-from ci_accessor.statistics.survey import SURVEY_DESIGNS, SURVEY_METHODS, Survey, remark_on_design
+from ci_accessor.data.design import Units
+from ci_accessor.data.moments import Moments, MomentSpec
+from ci_accessor.data.rules import Rule, count, zero_or_one
+from ci_accessor.data.sample import DESIGN_ROLES, Sample
+from ci_accessor.data.windows import Windows
+from ci_accessor.kernels.segments import Array
+from ci_accessor.statistics.base import LOGIT, Data, Input, Method, Resampling, register
+from ci_accessor.statistics.effective_size import effective_size, jackknife_error
+from ci_accessor.statistics.explanations import remark_on_design
+from ci_accessor.statistics.linearization import with_errors
+from ci_accessor.statistics.ratio_of_sums import RatioOfSums
 
-# From this many rows of counts, their spread can be measured instead of assumed.
+# From this many rows of counts, their variance can be measured instead of assumed.
 ROWS_FOR_DISPERSION = 10
 
-Ends = tuple[Array, Array]
+_Ends = tuple[Array, Array]
 
 
-def _wilson(p: Array, n: Array, level: Level) -> Ends:
+def _wilson(p: Array, n: Array, level: Level) -> _Ends:
     pull = level.z**2 / n
     centre, margin = p + pull / 2, level.z * np.sqrt((p * (1 - p) + pull / 4) / n)
     return (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)
 
 
-def _wald(p: Array, n: Array, level: Level) -> Ends:
+def _wald(p: Array, n: Array, level: Level) -> _Ends:
     margin = level.z * np.sqrt(p * (1 - p) / n)
     return p - margin, p + margin
 
 
-def _agresti_coull(p: Array, n: Array, level: Level) -> Ends:
+def _agresti_coull(p: Array, n: Array, level: Level) -> _Ends:
     padded = n + level.z**2
     return _wald((p * n + level.z**2 / 2) / padded, padded, level)
 
 
-def _beta(near: float) -> Callable[[Array, Array, Level], Ends]:
+def _beta(near: float) -> Callable[[Array, Array, Level], _Ends]:
     """Beta quantiles with `near` added on each bound's own side: 0 is Clopper-Pearson, a half is Jeffreys."""
 
-    def ends(p: Array, n: Array, level: Level) -> Ends:
+    def ends(p: Array, n: Array, level: Level) -> _Ends:
         # The quantiles are slow, and in small groups the same counts recur.
         distinct, which = np.unique(p * n + 1j * (1 - p) * n, return_inverse=True)
         hits, misses = distinct.real, distinct.imag
@@ -68,6 +74,11 @@ class Binomial:
 
     p: Array
     trials: Array
+    error: Array
+
+    @classmethod
+    def of(cls, p: Array, trials: Array) -> Binomial:
+        return cls(p, trials, np.sqrt(p * (1 - p) / trials))
 
     def interval(self, level: Level, method: str = "wilson") -> Bounds:
         p, name = self.p, "wilson" if method in ("auto", "wilson-cluster") else method
@@ -76,84 +87,67 @@ class Binomial:
         bounds = Bounds.of(p, np.where(p == 0, 0, lower), np.where(p == 1, 1, upper), name).clipped(0, 1)
         if name == "wald":
             bounds.remark(np.minimum(p, 1 - p) * self.trials < 10, "under 10 of one outcome: use method='wilson'")
-        return bounds.remark(census, "the whole population was measured")
+        return bounds.with_fields(std_error=self.error)
 
 
 @register("proportion")
-class Proportion(MeanOrRatio):
+class Proportion(RatioOfSums):
     limits = (0.0, 1.0)
     link = LOGIT
-    partner = "trials"
-    partner_optional = True
+    inputs = MappingProxyType({"trials": Input(required=False)})
     preferred_kinds = ((Kind.BOOLEAN,), (Kind.NUMBER,))
-    methods = (*BINOMIAL, "wilson-cluster", *SURVEY_METHODS)
-    designs = SURVEY_DESIGNS
+    resampling = Resampling()
+    comparisons = ("binomial", "design", "bootstrap", "student", "mover of closed forms")
 
-    def rules(self, roles: Collection[str], method: str) -> tuple[Rule, ...]:
+    def rules(self, roles: Collection[str]) -> tuple[Rule, ...]:
         if "trials" not in roles:
             return (zero_or_one("value", "A proportion needs booleans or 0 and 1; for counts, give trials=."),)
         return (
-            whole_number("trials", "Trials must be whole numbers, not negative."),
-            whole_number("value", "Successes must be whole numbers, not negative."),
+            count("trials", "Trials must be whole numbers, not negative."),
+            count("value", "Successes must be whole numbers, not negative."),
             Rule("value", lambda c: c["value"] > c["trials"], "Successes cannot exceed `trials`."),
         )
 
-    def size(self, sample: Sample) -> Array:
-        return sample.total(sample["trials"]) if "trials" in sample else sample.n
-
-    def terms(self, sample: Sample) -> Terms:
-        if "trials" in sample:
-            return ratio_terms(sample["value"], sample["trials"], sample.groups)
-        return mean_terms(sample["value"], sample.groups)
+    def size(self, data: Data) -> Array:
+        if isinstance(data, Moments):
+            return np.nan_to_num(np.rint(data.n * data.means["trials"])) if "trials" in data.means else data.n
+        rows = data.rows if isinstance(data, Windows) else data
+        return self.size(data.moments(self.spec(rows.columns))) if "trials" in rows else data.n
 
     def prefers_closed_form(self, sample: Sample) -> Array:
         return np.ones(len(sample), bool)
 
-    def needs(self, roles: Collection[str], method: str) -> Needs | None:
-        plain = {"value", "counts"}.issuperset(roles) and (method == "auto" or method in BINOMIAL)
-        return Needs(terms={"value": lambda c, where: c["value"]}) if plain else None
+    def moments(self, roles: Collection[str]) -> MomentSpec | None:
+        """What `binomial` reads, or None if it needs the rows."""
+        if not DESIGN_ROLES.isdisjoint(roles):
+            return None
+        return with_errors(self.spec(roles)) if "trials" in roles else self.spec(roles)
 
-    def from_moments(self, moments: Moments, level: Level, method: str) -> Bounds:
-        return self.binomial(moments, level).interval(level, method)
+    def methods(self, roles: Collection[str]) -> dict[str, Method]:
+        def interval(method: str, data: Sample | Moments, level: Level) -> Bounds:
+            binomial, clustered = self.binomial(data, level, method)
+            bounds = binomial.interval(level, method)
+            bounds.method = bounds.method.formatted("{}-cluster").where(clustered, bounds.method)
+            if isinstance(data, Sample):
+                units = Units.of(data)
+                remark_on_design(bounds.with_fields(df=units.degrees_of_freedom), units, few="cluster" in data)
+            return bounds
 
-    def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
-        if method in SURVEY_METHODS:
-            bounds = Survey(sample).interval(sample["value"], sample.columns.get("trials"), level, method)
-            return bounds.clipped(*self.limits)
+        moments = self.moments(roles)
+        methods = {name: Method(partial(interval, name), moments) for name in ("auto", *BINOMIAL)}
+        clustered = Method(partial(interval, "wilson-cluster"), moments if "trials" in roles else None)
+        return self.design_methods(roles) | methods | {"wilson-cluster": clustered}
 
-        def clustered(sample: Sample) -> Bounds:
-            survey = Survey(sample)
-            bounds = self._effective(survey, level).interval(level, method)
-            bounds.method = bounds.method.formatted("{}-cluster")
-            return remark_on_design(bounds, survey.units, few="cluster" in sample)
-
-        return piecewise(
-            sample,
-            [(self._is_clustered(sample, method), clustered)],
-            lambda s: self._pooled(s).interval(level, method),
-        )
-
-    def binomial(self, sample: Sample | Moments, level: Level) -> Binomial:
-        """What the default interval is built on."""
-        if isinstance(sample, Moments):
-            return Binomial(np.rint(sample.mean["value"] * sample.n) / sample.n, sample.n)
-        binomial = self._pooled(sample)
-        if (clustered := self._is_clustered(sample, "auto")).any():
-            effective = self._effective(Survey(sample.take(clustered)), level)
-            binomial.p[clustered], binomial.trials[clustered] = effective.p, effective.trials
-        return binomial
-
-    def _is_clustered(self, sample: Sample, method: str) -> Array:
-        if method == "auto" and "trials" in sample and not sample.surveyed:
-            return sample.n >= ROWS_FOR_DISPERSION
-        return np.full(len(sample), method == "wilson-cluster" or sample.surveyed)
-
-    def _pooled(self, sample: Sample) -> Binomial:
-        trials = self.size(sample).copy()
-        return Binomial(sample.total(sample["value"]) / trials, trials)
-
-    def _effective(self, survey: Survey, level: Level) -> Binomial:
-        sample = survey.sample
-        p, trials = survey.effective_size(sample["value"], sample.columns.get("trials"), binomial=True)
-        # Wilson's interval with t is Wilson's with z on fewer trials.
-        return Binomial(p, trials / level.inflation(survey.units.degrees_of_freedom) ** 2)
+    def binomial(self, data: Sample | Moments, level: Level, method: str = "auto") -> tuple[Binomial, Array]:
+        """What the interval is built on, and the groups whose variance was measured instead of assumed."""
+        if isinstance(data, Sample):
+            return Binomial(*effective_size(self, data, level, binomial=True)), np.ones(len(data), bool)
+        trials = self.size(data)
+        pooled = Binomial.of(np.rint(data.means["value"] * data.n) / trials, trials)
+        if "trials" not in data.means or method in BINOMIAL:
+            return pooled, np.zeros(len(data), bool)
+        measured, p = (data.n >= ROWS_FOR_DISPERSION) | (method != "auto"), pooled.p
+        error = jackknife_error(data, "value", "trials")
+        size = np.where((error > 1e-12 * p) & (p > 0) & (p < 1), np.fmin(p * (1 - p) / error**2, trials), trials)
+        size /= level.inflation(data.n - 1) ** 2
+        return Binomial(p, np.where(measured, size, trials), np.where(measured, error, pooled.error)), measured

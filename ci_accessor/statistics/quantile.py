@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from math import inf
 
 import numpy as np
 
-from ci_accessor.arguments import number
-from ci_accessor.bounds import Bounds, Level
-from ci_accessor.data.ranks import Ranks
+from ci_accessor.data.bounds import Bounds, Level
+from ci_accessor.data.checks import number
+from ci_accessor.data.design import Units
 from ci_accessor.data.sample import Sample
-from ci_accessor.data.segments import Array, dense
-from ci_accessor.statistics.base import Unit, register
+from ci_accessor.data.windows import Windows
+from ci_accessor.kernels.ranks import Ranks
+from ci_accessor.kernels.segments import Array, dense
+from ci_accessor.statistics.base import Method, Resampling, Unit, independent_only, register
 from ci_accessor.statistics.binomial_ranks import fractional_lower_rank, lower_rank, rows_needed
+from ci_accessor.statistics.explanations import remark_on_design
+from ci_accessor.statistics.linearization import linearize_units
 from ci_accessor.statistics.ordered import OrderStatistic
-from ci_accessor.statistics.survey import SURVEY_DESIGNS, Survey, check_independent, remark_on_design
+from ci_accessor.statistics.sums import mean_terms
 
 
 def widen_past(level: Level) -> float:
-    """How often a default bootstrap bound may miss before it is moved outwards."""
+    """How often a default bootstrap bound may miss before it is moved outwards, as tuned in the coverage benchmark."""
     return min(1.3 * level.tail, (1 + level.tail) / 2)
 
 
@@ -30,9 +35,7 @@ def open_past(level: Level) -> float:
 @register("quantile")
 class Quantile(OrderStatistic):
     unit = Unit.LOCATION
-    methods = ("order", "woodruff")
-    designs = SURVEY_DESIGNS - {"population"}
-    bootstrap_default = "percentile-widened"
+    resampling = Resampling("percentile-widened")
 
     def __init__(self, q: float) -> None:
         self.q = number("q", q)
@@ -41,20 +44,16 @@ class Quantile(OrderStatistic):
             raise ValueError(f"q={q!r} must lie strictly between 0 and 1: {hint}.")
         self.quantiles = (self.q,)
 
-    def check_method(self, method: str, roles: Collection[str]) -> None:
-        if method == "order":
-            check_independent(method, roles)
+    def methods(self, roles: Collection[str]) -> dict[str, Method]:
+        order, woodruff = Method(self._order, ranks="counts" not in roles), Method(self._woodruff)
+        return {"auto": woodruff, "woodruff": woodruff} | independent_only(roles, {"auto": order, "order": order})
 
     def of_ranks(self, ranks: Ranks) -> Array:
         return ranks.quantile(self.q)
 
-    def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
-        if sample.surveyed or method == "woodruff":
-            return self._woodruff(sample.sorted(), level)
-        return self.from_ranks(self.ranks(sample), level)
-
-    def from_ranks(self, ranks: Ranks, level: Level) -> Bounds:
-        """The distribution-free interval between two order statistics."""
+    def _order(self, data: Sample | Windows, level: Level) -> Bounds:
+        """The distribution-free interval between two order statistics (Conover, 1999, section 3.2)."""
+        ranks = self.ranks(data)
         low, from_top = self._from_each_end(lower_rank, ranks.n, level.tail)
         bounds = Bounds.of(self.of_ranks(ranks), ranks.at(low), ranks.at(ranks.n + 1 - from_top), "order")
         return self.open_short_sides(remark_on_constant(bounds, ranks), ranks.n, level, level.tail)
@@ -92,19 +91,23 @@ class Quantile(OrderStatistic):
         return bounds.remark(no_lower & no_upper, f"both bounds need {max(below, above)} rows")
 
     def _woodruff(self, sample: Sample, level: Level) -> Bounds:
-        """Invert an interval for the share of the population that lies below the quantile."""
-        survey, ranks, q = Survey(sample), sample.ranks(), self.q
+        """Invert an interval for the share of the population that lies below the quantile (Woodruff, 1952)."""
+        sample = sample.sorted()
+        units, ranks, q = Units.of(sample), sample.ranks(), self.q
         estimate = self.of_ranks(ranks)
-        below = (sample["value"] <= sample.groups.spread(estimate)).astype(float)
-        share = survey.ratio(below, None, "linearized")
+        below = (sample["value"] <= sample.groups.broadcast(estimate)).astype(float)
+        share = linearize_units(mean_terms(below, sample.groups), units, "linearized").estimate
         size = share.value * (1 - share.value) / share.error**2
         size = np.where((share.error > 1e-12) & (size > 0), size, sample.effective_size)
+        size[units.groups.sum(units.unsampled) == 0] = inf
         margin = level.t(share.df) * np.sqrt(q * (1 - q) / size)
         lower, upper = (ranks.step(q + side * margin) for side in (-1, 1))
         bounds = remark_on_constant(Bounds.of(estimate, lower, upper, "woodruff"), ranks)
+        bounds.with_fields(std_error=(upper - lower) / (2 * level.t(share.df)), df=share.df)
+        bounds.with_fields(design_effect=sample.n / size)
         no_lower, no_upper = q - margin <= 0, q + margin >= 1
         bounds.lower[no_lower], bounds.upper[no_upper] = -np.inf, np.inf
-        remark_on_design(bounds, survey.units)
+        remark_on_design(bounds, units)
         is_open = ((no_lower & level.lower) | (no_upper & level.upper)) & (share.df > 0)
         return bounds.remark(is_open, "too few effective rows to bound this quantile")
 

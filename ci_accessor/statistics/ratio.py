@@ -3,143 +3,105 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import partial
 from math import inf
+from types import MappingProxyType
 
 import numpy as np
 from scipy import special
 
-from ci_accessor.bounds import Bounds, Level
-from ci_accessor.data.moments import Moments, Needs
+from ci_accessor.data.bounds import Bounds, Level
+from ci_accessor.data.design import Units
+from ci_accessor.data.moments import Moments, MomentSpec, column
 from ci_accessor.data.rules import Rule, amount
-from ci_accessor.data.sample import SURVEY_ROLES, Sample
-from ci_accessor.data.segments import Array
-from ci_accessor.statistics.base import LOG, Unit, register
-from ci_accessor.statistics.mean import FEWEST_TO_STUDENTIZE
-from ci_accessor.statistics.normal import Quotient
+from ci_accessor.data.sample import Sample
+from ci_accessor.kernels.segments import Array
+from ci_accessor.statistics.base import LOG, Input, Method, Unit, independent_only, register
+from ci_accessor.statistics.effective_size import effective_size
+from ci_accessor.statistics.explanations import remark_on_design
+from ci_accessor.statistics.linearization import with_errors
 from ci_accessor.statistics.proportion import ROWS_FOR_DISPERSION
-from ci_accessor.statistics.sums import NOISE, MeanOrRatio, Terms, ratio_terms
-from ci_accessor.statistics.survey import (
-    SURVEY_DESIGNS,
-    SURVEY_METHODS,
-    Survey,
-    check_independent,
-    remark_on_design,
-)
-
-BOTH_SPREADS = Needs(("value", "other"))
-
-
-def ratio_estimate(moments: Moments) -> Quotient:
-    bottom, df = moments.mean["other"], moments.n - 1
-    ratio = moments.mean["value"] / bottom
-    correlation = np.where(np.isfinite(moments.shape), moments.shape, 0)
-    # The residual's spread, in units that keep its square in range.
-    scale = np.hypot(moments.spread["value"], ratio * moments.spread["other"])
-    x, y = moments.spread["value"] / scale, ratio * moments.spread["other"] / scale
-    variance = 1 - 2 * correlation * x * y
-    residual = np.sqrt(np.where((scale == 0) | (variance < NOISE), 0, variance))
-    per_row = 1 / (np.abs(bottom) * np.sqrt(df))
-    slant = (correlation * x - y) / residual
-    return Quotient(ratio, scale * residual * per_row, df, moments.spread["other"] * per_row, slant)
+from ci_accessor.statistics.ratio_of_sums import RatioOfSums
+from ci_accessor.statistics.student import Quotient
 
 
 @register("ratio")
-class Ratio(MeanOrRatio):
+class Ratio(RatioOfSums):
     unit = Unit.QUOTIENT
-    partner = "other"
+    inputs = MappingProxyType({"other": Input()})
     undefined = "the denominator sums to zero, or rests on a single row or cluster"
-    methods = (*SURVEY_METHODS, "fieller")
-    designs = SURVEY_DESIGNS
-    bootstrap_default = "studentized-limited"
+    comparisons = ("design", "bootstrap", "student", "mover")
 
-    def check_method(self, method: str, roles: Collection[str]) -> None:
-        if method == "fieller":
-            check_independent(method, roles)
+    def methods(self, roles: Collection[str]) -> dict[str, Method]:
+        def quotient(moments: Moments) -> Quotient:
+            top, bottom = self.means(moments, roles)
+            return top.quotient(bottom)
 
-    def terms(self, sample: Sample) -> Terms:
-        return ratio_terms(sample["value"], sample["other"], sample.groups)
+        def linearized(moments: Moments, level: Level) -> Bounds:
+            found = quotient(moments)
+            bounds = found.ratio.student(level, "linearized")
+            return bounds.remark(found.denominator_cv > 0.3, "the denominator is uncertain: use method='fieller'")
 
-    def prefers_closed_form(self, sample: Sample) -> Array:
-        return sample.n < FEWEST_TO_STUDENTIZE
-
-    def needs(self, roles: Collection[str], method: str) -> Needs | None:
-        return BOTH_SPREADS if method != "jackknife" and SURVEY_ROLES.isdisjoint(roles) else None
-
-    def from_moments(self, moments: Moments, level: Level, method: str) -> Bounds:
-        estimate = ratio_estimate(moments)
-        if method == "fieller":
-            return estimate.fieller(level, method)
-        noisy = estimate.doubt > 0.3
-        return estimate.student(level, "linearized").remark(noisy, "the denominator is uncertain: use method='fieller'")
-
-    def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
-        return Survey(sample).interval(sample["value"], sample["other"], level, method)
+        spec = with_errors(self.spec(roles))
+        methods = dict.fromkeys(("auto", "linearized"), Method(linearized, spec))
+        methods["fieller"] = Method(lambda moments, level: quotient(moments).fieller(level, "fieller"), spec)
+        return self.design_methods(roles) | independent_only(roles, methods)
 
 
-def _poisson(rate: Array, exposure: Array, level: Level, method: str) -> Bounds:
-    """Garwood's exact interval."""
+def _garwood(rate: Array, exposure: Array, level: Level, method: str) -> Bounds:
+    """Garwood's (1936) exact interval for a Poisson count."""
     events, which = np.unique(rate * exposure, return_inverse=True)
     lower = np.where(events == 0, 0, special.gammaincinv(events, level.tail))
     upper = special.gammainccinv(events + 1, level.tail)
     return Bounds.of(rate, lower[which] / exposure, upper[which] / exposure, method)
 
 
-_PEARSON = Needs(
-    terms={
-        "value": lambda c, where: c["value"],
-        "exposure": lambda c, where: c["exposure"],
-        "exposed": lambda c, where: where(c["exposure"] > 0, 1.0, 0.0),
-        "square": lambda c, where: c["value"] * c["value"] / where(c["exposure"] > 0, c["exposure"], inf),
+_PEARSON = MomentSpec(
+    {
+        "value": column("value"),
+        "exposure": column("exposure"),
+        "exposed": lambda c, ops: ops.where(c["exposure"] > 0, 1.0, 0.0),
+        "square": lambda c, ops: c["value"] * c["value"] / ops.where(c["exposure"] > 0, c["exposure"], inf),
     }
 )
 
 
+def _poisson(method: str, moments: Moments, level: Level) -> Bounds:
+    mean, n = moments.means, moments.n
+    rate, exposure = mean["value"] / mean["exposure"], n * mean["exposure"]
+    exposed = np.rint(n * mean["exposed"])
+    quasi = exposed >= ROWS_FOR_DISPERSION if method == "auto" else np.full(len(n), method != "exact")
+    dispersion = n * (mean["square"] / rate - mean["value"]) / (exposed - 1)
+    factor = np.fmax(dispersion * level.inflation(exposed - 1) ** 2, 1)
+    bounds = _garwood(rate, exposure / np.where(quasi, factor, 1), level, "exact")
+    bounds.method[quasi] = "quasi-poisson"
+    overdispersed = special.chdtrc(exposed - 1, dispersion * (exposed - 1)) < 0.01
+    return bounds.remark(overdispersed & ~quasi, "rows vary more than Poisson counts: use method='quasi-poisson'")
+
+
 @register("rate")
-class Rate(MeanOrRatio):
+class Rate(RatioOfSums):
     limits = (0.0, inf)
     link = LOG
-    partner = "exposure"
-    partner_default = 1.0
+    inputs = MappingProxyType({"exposure": Input(default=1.0)})
     undefined = "the exposure sums to zero"
-    methods = ("quasi-poisson", "exact", *SURVEY_METHODS)
-    designs = SURVEY_DESIGNS - {"population"}
-    bootstrap_default = "studentized-limited"
+    comparisons = ("mover of closed forms", "bootstrap")
 
-    def rules(self, roles: Collection[str], method: str) -> tuple[Rule, ...]:
+    def rules(self, roles: Collection[str]) -> tuple[Rule, ...]:
         return (
             amount("value", "A rate counts events, which must be finite and not negative."),
             amount("exposure", "Exposure must be finite and not negative."),
         )
 
-    def check_method(self, method: str, roles: Collection[str]) -> None:
-        if method == "exact":
-            check_independent(method, roles)
-
-    def terms(self, sample: Sample) -> Terms:
-        return ratio_terms(sample["value"], sample["exposure"], sample.groups)
-
     def prefers_closed_form(self, sample: Sample) -> Array:
         return sample.total(sample["value"] > 0) < 20
 
-    def needs(self, roles: Collection[str], method: str) -> Needs | None:
-        return _PEARSON if method not in SURVEY_METHODS and SURVEY_ROLES.isdisjoint(roles) else None
+    def methods(self, roles: Collection[str]) -> dict[str, Method]:
+        plain = {name: Method(partial(_poisson, name), _PEARSON) for name in ("auto", "quasi-poisson", "exact")}
+        designed = dict.fromkeys(("auto", "quasi-poisson"), Method(self._under_a_design))
+        return self.design_methods(roles) | designed | independent_only(roles, plain)
 
-    def from_moments(self, moments: Moments, level: Level, method: str) -> Bounds:
-        mean, n = moments.mean, moments.n
-        rate, exposure = mean["value"] / mean["exposure"], n * mean["exposure"]
-        exposed = np.rint(n * mean["exposed"])
-        quasi = exposed >= ROWS_FOR_DISPERSION if method == "auto" else np.full(len(n), method != "exact")
-        dispersion = n * (mean["square"] / rate - mean["value"]) / (exposed - 1)
-        factor = np.fmax(dispersion * level.inflation(exposed - 1) ** 2, 1)
-        bounds = _poisson(rate, exposure / np.where(quasi, factor, 1), level, "exact")
-        bounds.method[quasi] = "quasi-poisson"
-        overdispersed = special.chdtrc(exposed - 1, dispersion * (exposed - 1)) < 0.01
-        return bounds.remark(overdispersed & ~quasi, "rows vary more than Poisson counts: use method='quasi-poisson'")
-
-    def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
-        survey = Survey(sample)
-        if method in SURVEY_METHODS:
-            return survey.interval(sample["value"], sample["exposure"], level, method).clipped(*self.limits)
-        rate, exposure = survey.effective_size(sample["value"], sample["exposure"], binomial=False)
-        exposure /= level.inflation(survey.units.degrees_of_freedom) ** 2
-        return remark_on_design(_poisson(rate, exposure, level, "quasi-poisson"), survey.units)
+    def _under_a_design(self, sample: Sample, level: Level) -> Bounds:
+        (rate, exposure, error), units = effective_size(self, sample, level, binomial=False), Units.of(sample)
+        bounds = _garwood(rate, exposure, level, "quasi-poisson")
+        return remark_on_design(bounds.with_fields(std_error=error, df=units.degrees_of_freedom), units)

@@ -2,27 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from math import inf
 
 import numpy as np
 
-from ci_accessor.bounds import Bounds
-from ci_accessor.data.ranks import Ranks, between, row_dot
+from ci_accessor.data.bounds import Bounds
+from ci_accessor.data.moments import MomentSpec, column
 from ci_accessor.data.sample import Sample
-from ci_accessor.data.segments import Array, power_of_two
-from ci_accessor.statistics.base import LOGIT, Unit, register
-from ci_accessor.statistics.normal import is_skewed
+from ci_accessor.kernels.ranks import Ranks, between, row_dot
+from ci_accessor.kernels.segments import Array, power_of_two
+from ci_accessor.statistics.base import LOGIT, Resampling, Unit, register
 from ci_accessor.statistics.ordered import Counted, OrderStatistic, RankStatistic
-from ci_accessor.statistics.sums import (
-    Formula,
-    SumStatistic,
-    Terms,
-    fourth_central,
-    standardized,
-    third_central,
-    variance,
-)
+from ci_accessor.statistics.student import is_skewed
+from ci_accessor.statistics.sums import Comoments, SumStatistic
 from ci_accessor.statistics.variance import skew_and_kurtosis
 
 
@@ -32,6 +25,10 @@ def _remark_on_mild_tails(bounds: Bounds, sample: Sample, rows_per_kurtosis: flo
     not_normal = is_skewed(skew, n, errors=2.4) | (kurtosis > 3 + 3 * np.sqrt(24 / (n + 15)))
     doubtful = not_normal & (n < rows_per_kurtosis * (kurtosis - 1)) & bounds.unremarked()
     bounds.remark(doubtful, "long tails for its size: it may cover too rarely")
+
+
+def _powers(order: int) -> MomentSpec:
+    return MomentSpec({"value": column("value")}, frozenset({("value",) * order}))
 
 
 class _Shape(SumStatistic):
@@ -44,52 +41,46 @@ class _Shape(SumStatistic):
 
 @register("skew")
 class Skew(_Shape):
-    units_per_degree = 10
+    resampling = Resampling(units_per_degree=10)
 
-    def terms(self, sample: Sample) -> Terms:
-        def finish(m: Sequence[Array], n: Array) -> Array:
-            second = variance(m[0], m[1])
-            return np.where(second > 0, third_central(m) / (second * np.sqrt(second)), np.nan)
+    def spec(self, roles: Collection[str]) -> MomentSpec:
+        return _powers(3)
 
-        d = standardized(sample["value"], sample.groups)[0]
-        return Terms.unitless([d, d * d, d * d * d], Formula(finish), len(sample))
+    def formula(self, m: Comoments) -> Array:
+        return m.comoment("value", "value", "value")
 
 
 @register("kurtosis")
 class Kurtosis(_Shape):
     limits = (-2.0, inf)
-    units_per_degree = 15
+    resampling = Resampling(units_per_degree=15)
+
+    def spec(self, roles: Collection[str]) -> MomentSpec:
+        return _powers(4)
+
+    def formula(self, m: Comoments) -> Array:
+        return m.comoment("value", "value", "value", "value") - 3
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:
         bounds.remark(sample.n < 100, "under 100 rows seldom show a population's tails: it may cover too rarely")
         super().caution(sample, bounds)
-
-    def terms(self, sample: Sample) -> Terms:
-        def finish(m: Sequence[Array], n: Array) -> Array:
-            second = variance(m[0], m[1])
-            return np.where(second > 0, fourth_central(m) / (second * second) - 3, np.nan)
-
-        d = standardized(sample["value"], sample.groups)[0]
-        squares = d * d
-        return Terms.unitless([d, squares, squares * d, squares * squares], Formula(finish), len(sample))
 
 
 @register("cv")
 class CoefficientOfVariation(SumStatistic):
     unit = Unit.RELATIVE
     undefined = "the mean is zero"
-    units_per_degree = 2
+    resampling = Resampling(units_per_degree=2)
+
+    def spec(self, roles: Collection[str]) -> MomentSpec:
+        return _powers(2)
+
+    def formula(self, m: Comoments) -> Array:
+        return np.asarray(m.std("value") * np.sqrt(m.n / (m.n - 1)) / m.mean("value"))
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:
         _remark_on_mild_tails(bounds, sample, 40)
         bounds.remark(bounds.estimate**2 > sample.n / 4, "the mean cannot be told from zero: use std")
-
-    def terms(self, sample: Sample) -> Terms:
-        groups = sample.groups
-        d, _, spread = standardized(sample["value"], groups)
-        size = groups.magnitude(sample["value"])
-        formula = Formula(lambda m, n: np.sqrt(variance(m[0], m[1]) * (n / (n - 1))) / m[2])
-        return Terms([d, d * d, sample["value"] / groups.spread(size)], formula, np.zeros(len(sample)), spread / size)
 
 
 @register("iqr")
@@ -97,7 +88,7 @@ class InterquartileRange(OrderStatistic):
     quantiles = (0.25, 0.75)
     limits = (0.0, inf)
     unit = Unit.DISTANCE
-    bootstrap_default = "percentile-expanded"
+    resampling = Resampling("percentile-expanded")
 
     def of_ranks(self, ranks: Ranks) -> Array:
         width: Array = ranks.quantile(0.75) - ranks.quantile(0.25)
@@ -109,7 +100,7 @@ class MedianAbsoluteDeviation(OrderStatistic):
     chunk = 2**20  # Bisection takes many small steps, whatever the number of resamples.
     limits = (0.0, inf)
     unit = Unit.DISTANCE
-    bootstrap_default = "percentile-expanded"
+    resampling = Resampling("percentile-expanded")
 
     def of_ranks(self, ranks: Ranks) -> Array:
         """The k values nearest the median are consecutive, so bisection finds where they start."""
@@ -136,7 +127,7 @@ class Gini(RankStatistic):
     unit = Unit.RELATIVE
     undefined = "a Gini coefficient needs amounts that are not negative, and not all zero"
 
-    def prepare(self, values: Array, *partner: Array) -> Counted:
+    def prepare(self, values: Array, *inputs: Array) -> Counted:
         values = np.where(values[:, :1] < 0, np.nan, values / power_of_two(values[:, -1:]))
         gaps = np.diff(values, append=values[:, -1:])
 

@@ -1,38 +1,93 @@
-"""Statistics that are a function of the means of a few row terms.
+"""Statistics that are a formula of the means and co-moments of a few row terms.
 
-The same finishing step gives the estimate, every bootstrap replicate and the jackknife.
+That one formula gives the estimate, every bootstrap replicate, the jackknife and the linearized error.
 """
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import mul
+from typing import NamedTuple
 
 import numpy as np
 
+from ci_accessor.data.design import Units
+from ci_accessor.data.moments import NOISE, Moments, MomentSpec, Product, shifted, variance
 from ci_accessor.data.sample import Sample
-from ci_accessor.data.segments import Array, Segments
+from ci_accessor.kernels.segments import Array, Segments
 from ci_accessor.statistics.base import Statistic
 
 Means = Sequence[Array]
 
-# A variance this small beside its second moment is rounding noise.
-NOISE = 1e-13
-# Stands for a variance of zero, so that a pivot is zero or huge but never NaN.
-NO_VARIANCE = 1e-280
+NO_VARIANCE = 1e-280  # Stands for a variance of zero, so that a pivot is zero or huge but never NaN.
+
+
+@dataclass
+class Comoments:
+    """What a formula reads. `raw` holds the means of products of the terms, each less its centre and over its scale."""
+
+    n: Array
+    raw: Mapping[Product, Array]
+    centres: Mapping[str, Array]
+    scales: Mapping[str, Array]
+
+    @classmethod
+    def of(cls, moments: Moments) -> Comoments:
+        raw = {(name,): 0 * moments.n if name in moments.stds else mean for name, mean in moments.means.items()}
+        squares = {(name, name): moments.comoment(name, name) for name in moments.stds}
+        return cls(moments.n, raw | squares | moments.comoments, moments.means, moments.stds)
+
+    def __contains__(self, name: str) -> bool:
+        return (name,) in self.raw
+
+    def mean(self, name: str) -> Array:
+        return self.centres[name] + self.scales[name] * self.raw[name,] if name in self.scales else self.raw[name,]
+
+    def std(self, name: str) -> Array:
+        """With the divisor n."""
+        return np.asarray(self.scales[name] * np.sqrt(self._variance(name)))
+
+    def comoment(self, *names: str) -> Array:
+        """Standardized: of two terms their correlation, of one thrice its skew. NaN if a term is constant."""
+        variances = {name: self._variance(name) for name in set(names)}
+        unit = reduce(mul, (variances[name] for name in names))
+        return np.where(unit > 0, self._central(names) / np.sqrt(unit), np.nan)
+
+    def slope(self, name: str, on: str) -> Array:
+        """That of the least-squares line. NaN if `on` is constant."""
+        spread = self._variance(on)
+        return np.where(spread > 0, self._central((name, on)) / spread * (self.scales[name] / self.scales[on]), np.nan)
+
+    def _variance(self, name: str) -> Array:
+        return variance(self.raw[name,], self.raw[name, name])
+
+    def _central(self, names: Product) -> Array:
+        return shifted(self.raw.__getitem__, {name: -self.raw[name,] for name in set(names)}, tuple(sorted(names)))
 
 
 @dataclass(frozen=True)
 class Formula:
-    """`finish(means, n)` is the statistic. If it has a standard error, its square is `spread / (n - 1)`.
+    """`finish(means, n, *constants)` is the statistic. If it has a standard error, its square is `variance / (n - 1)`.
 
-    `spread` also gets the means of `extend(terms)`, after those of the terms.
+    `variance` also gets the means of `extend(terms)`, after those of the terms.
     """
 
-    finish: Callable[[Means, Array], Array]
+    finish: Callable[..., Array]
     extend: Callable[[Means], list[Array]] | None = None
-    spread: Callable[[Means, Array], Array] | None = None
+    variance: Callable[[Means, Array], Array] | None = None
+
+
+class Transform(NamedTuple):
+    """An increasing last step of a statistic, and its derivative in terms of the result."""
+
+    function: Callable[[Array], Array]
+    derivative: Callable[[Array], Array]
+
+
+EXP = Transform(np.exp, np.asarray)
 
 
 @dataclass
@@ -43,37 +98,88 @@ class Terms:
     formula: Formula
     location: Array
     scale: Array
-    logarithmic: bool = False
+    transform: Transform | None = None
+    constants: tuple[Array, ...] = ()  # Like `location` and `scale`, each has a value for every group.
+    is_total: bool = False
 
-    @classmethod
-    def unitless(cls, rows: list[Array], formula: Formula, groups: int) -> Terms:
-        return cls(rows, formula, np.zeros(groups), np.ones(groups))
+    def finish(self, means: Means, n: Array, groups: Array | slice = slice(None)) -> Array:
+        """The statistic in the terms' units. `groups` indexes the arrays that have a value for each group."""
+        return self.formula.finish(means, n, *(constant[groups] for constant in self.constants))
 
     def restore(self, standard: Array, groups: Array | slice = slice(None)) -> Array:
-        """The statistic in the data's units. `groups` indexes the arrays that have a value for each group."""
+        """The statistic in the data's units."""
         values: Array = standard * self.scale[groups]
         values += self.location[groups]
-        return np.exp(values) if self.logarithmic else values
+        return values if self.transform is None else self.transform.function(values)
+
+    def of_units(self, units: Units) -> Terms:
+        """With a row for each unit of a design. A unit's size varies, so it becomes one more term."""
+        rows, finish = [units.weighted_totals(row) for row in self.rows], self.formula.finish
+        if self.is_total:
+            return replace(self, rows=rows, scale=self.scale * units.count / units.sample.n)
+        if self.formula is RATIO:
+            return replace(self, rows=rows)
+        per_size = Formula(lambda m, *constants: finish([mean / m[-1] for mean in m[:-1]], *constants))
+        return replace(
+            self, rows=[*rows, units.weighted_totals(None)], formula=RATIO if self.formula is MEAN else per_size
+        )
 
 
 class SumStatistic(Statistic):
-    @abstractmethod
-    def terms(self, sample: Sample) -> Terms: ...
+    computed_from = "sums"
 
-    def has_error(self, designed: bool) -> bool:
-        """Whether there is a standard error to studentize with, for independent rows or for a design."""
-        return False
+    @abstractmethod
+    def spec(self, roles: Collection[str]) -> MomentSpec:
+        """The row terms, and the products of them, that `formula` reads."""
+
+    @abstractmethod
+    def formula(self, m: Comoments) -> Array: ...
+
+    def terms(self, sample: Sample) -> Terms:
+        spec = self.spec(sample.columns)
+        names, products = spec.centred, spec.all_products
+        rows: dict[Product, Array] = {(name,): values for name, values in spec.evaluate(sample.columns).items()}
+        centres, scales = {}, {}
+        for name in names:
+            rows[name,], centres[name], scales[name] = standardized(rows[name,], sample.groups)
+        for product in products:
+            rows[product] = rows[product[:-1]] * rows[product[-1:]]
+        keys = list(rows)
+
+        def finish(means: Means, n: Array, *constants: Array) -> Array:
+            own = (dict(zip(names, part, strict=True)) for part in (constants[: len(names)], constants[len(names) :]))
+            return self.formula(Comoments(n, dict(zip(keys, means, strict=False)), *own))
+
+        plain, constants = np.zeros(len(sample)), (*centres.values(), *scales.values())
+        return Terms(list(rows.values()), Formula(finish), plain, plain + 1, constants=constants)
 
     def estimate(self, sample: Sample) -> Array:
         terms = self.terms(sample)
-        return terms.restore(terms.formula.finish([sample.average(term) for term in terms.rows], sample.n))
+        return terms.restore(terms.finish(sample.means(lambda *rows: rows, terms.rows), sample.n))
+
+    def independent_error(self, sample: Sample) -> Array:
+        terms = self.terms(sample)
+        means, count = sample.means(lambda *rows: rows, terms.rows), len(terms.rows)
+        slopes = gradient(lambda means: terms.finish(means, sample.n), means)
+
+        def squares(*given: Array) -> list[Array]:
+            rows, centres, slopes = (given[start : start + count] for start in (0, count, 2 * count))
+            return [
+                np.square(sum((row - centre) * slope for row, centre, slope in zip(rows, centres, slopes, strict=True)))
+            ]
+
+        error: Array = terms.scale * np.sqrt(sample.means(squares, terms.rows, [*means, *slopes])[0] / (sample.n - 1))
+        return error if terms.transform is None else error * terms.transform.derivative(self.estimate(sample))
 
 
-class MeanOrRatio(SumStatistic):
-    """Its formula is `MEAN` or `RATIO`, so a design's totals give it a standard error too."""
+def gradient(formula: Callable[[Means], Array], at: Means) -> list[Array]:
+    """Each partial derivative, by a complex step (Squire and Trapp, 1998), which has no cancellation.
 
-    def has_error(self, designed: bool) -> bool:
-        return True
+    The arguments must be of about unit size. The step's square is then below rounding.
+    """
+    step = 2.0**-30
+    steps = 1j * step * np.eye(len(at))[:, :, None]
+    return list(formula([value + own for value, own in zip(at, steps, strict=True)]).imag / step)
 
 
 def centre_and_scale(values: Array, groups: Segments) -> tuple[Array, Array]:
@@ -84,47 +190,32 @@ def centre_and_scale(values: Array, groups: Segments) -> tuple[Array, Array]:
 
 def standardized(values: Array, groups: Segments) -> tuple[Array, Array, Array]:
     """Deviations of about unit size, with each group's centre and scale."""
+    values = np.asarray(values, float)
     centre, scale = centre_and_scale(values, groups)
-    deviations = values - groups.spread(centre)
-    deviations /= groups.spread(scale)
+    deviations = values - groups.broadcast(centre)
+    deviations /= groups.broadcast(scale)
     return deviations, centre, scale
-
-
-def variance(first: Array, second: Array) -> Array:
-    """From the first two raw moments; exactly zero for equal values."""
-    central: Array = second - first * first
-    central[~(central > NOISE * second)] = 0
-    return central
-
-
-def third_central(m: Means) -> Array:
-    moment: Array = m[2] - m[0] * (3 * m[1] - 2 * m[0] * m[0])
-    return moment
-
-
-def fourth_central(m: Means) -> Array:
-    moment: Array = m[3] - m[0] * (4 * m[2] - m[0] * (6 * m[1] - 3 * m[0] * m[0]))
-    return moment
 
 
 def _positive(variances: Array) -> Array:
     return variances.clip(NO_VARIANCE, np.inf, out=variances)
 
 
-def _mean_spread(m: Means, n: Array) -> Array:
+def _variance_of_mean(m: Means, n: Array) -> Array:
     squares = np.square(m[0])
     return _positive(np.subtract(m[1], squares, out=squares))
 
 
-def _ratio_spread(m: Means, n: Array) -> Array:
+def _variance_of_ratio(m: Means, n: Array) -> Array:
     ratio = m[0] / m[1]
-    spread: Array = _positive(m[2] + ratio * (ratio * m[4] - 2 * m[3])) / np.square(m[1])
-    return spread
+    residual: Array = _positive(m[2] + ratio * (ratio * m[4] - 2 * m[3])) / np.square(m[1])
+    return residual
 
 
-MEAN = Formula(lambda m, n: m[0], lambda t: [t[0] * t[0] * (1 - NOISE)], _mean_spread)
+# The squares are shrunk by rounding's worth, so that a resample of equal values has no variance at all.
+MEAN = Formula(lambda m, n: m[0], lambda t: [t[0] * t[0] * (1 - NOISE)], _variance_of_mean)
 RATIO = Formula(
-    lambda m, n: m[0] / m[1], lambda t: [t[0] * t[0] * (1 - NOISE), t[0] * t[1], t[1] * t[1]], _ratio_spread
+    lambda m, n: m[0] / m[1], lambda t: [t[0] * t[0] * (1 - NOISE), t[0] * t[1], t[1] * t[1]], _variance_of_ratio
 )
 
 
@@ -138,8 +229,8 @@ def ratio_terms(top: Array, bottom: Array, groups: Segments) -> Terms:
     overall, typical = groups.sum(top) / groups.sum(bottom), groups.middle(top) / groups.middle(bottom)
     centre = np.where(np.abs(typical) < np.abs(overall), typical, overall)
     centre[~np.isfinite(centre)] = 0
-    residuals = groups.spread(-centre) * bottom
+    residuals = groups.broadcast(-centre) * bottom
     residuals += top
     top_scale, bottom_scale = groups.magnitude(residuals), groups.magnitude(bottom)
-    residuals /= groups.spread(top_scale)
-    return Terms([residuals, bottom / groups.spread(bottom_scale)], RATIO, centre, top_scale / bottom_scale)
+    residuals /= groups.broadcast(top_scale)
+    return Terms([residuals, bottom / groups.broadcast(bottom_scale)], RATIO, centre, top_scale / bottom_scale)

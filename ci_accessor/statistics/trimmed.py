@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
-from ci_accessor.arguments import number
-from ci_accessor.bounds import Bounds, Level
-from ci_accessor.data.moments import Moments
-from ci_accessor.data.ranks import row_dot
+from ci_accessor.data.bounds import Bounds, Level
+from ci_accessor.data.checks import number
 from ci_accessor.data.sample import Sample
-from ci_accessor.data.segments import Array
-from ci_accessor.statistics.base import Unit, register
-from ci_accessor.statistics.mean import SPREAD
-from ci_accessor.statistics.normal import Estimate
+from ci_accessor.kernels.ranks import row_dot
+from ci_accessor.kernels.segments import Array
+from ci_accessor.statistics.base import Method, Resampling, Unit, independent_only, register
+from ci_accessor.statistics.mean import VALUE_SKEW
 from ci_accessor.statistics.ordered import Counted, RankStatistic
+from ci_accessor.statistics.student import Estimate
 
 
 @register("trimmed_mean")
@@ -24,8 +24,7 @@ class TrimmedMean(RankStatistic):
     trim: float
 
     unit = Unit.LOCATION
-    methods = ("tukey-mclaughlin",)
-    bootstrap_default = "percentile-expanded"
+    resampling = Resampling("percentile-expanded")
 
     def __post_init__(self) -> None:
         if not 0 <= number("trim", self.trim) < 0.5:
@@ -33,7 +32,7 @@ class TrimmedMean(RankStatistic):
                 f"trim={self.trim!r} must be at least 0 and under 0.5: it is the share cut from each tail, such as 0.1."
             )
 
-    def prepare(self, values: Array, *partner: Array) -> Counted:
+    def prepare(self, values: Array, *inputs: Array) -> Counted:
         middle = values[:, values.shape[1] // 2]
         centre = np.where(np.isinf(middle), 0, middle)
         deviations, has_infinity = values - centre[:, None], np.isinf(values[:, [0, -1]]).any()
@@ -52,11 +51,18 @@ class TrimmedMean(RankStatistic):
 
         return trimmed_mean
 
-    def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
+    def methods(self, roles: Collection[str]) -> dict[str, Method]:
+        return independent_only(roles, dict.fromkeys(("auto", "tukey-mclaughlin"), Method(self._tukey_mclaughlin)))
+
+    def _tukey_mclaughlin(self, sample: Sample, level: Level) -> Bounds:
+        """Student's interval with the winsorized variance (Tukey and McLaughlin, 1963)."""
         sample, n = sample.sorted(), sample.n
-        cut, ranks, spread = np.floor(self.trim * n), sample.ranks(), sample.groups.spread
-        winsorized = np.clip(sample["value"], spread(ranks.at(cut + 1)), spread(ranks.at(n - cut)))
-        moments = Moments.of(sample.with_columns(value=winsorized), SPREAD)
-        error = moments.spread["value"] / np.sqrt(n - 1) / (1 - 2 * self.trim)
-        bounds = Estimate(self.estimate(sample), error, n - 2 * cut - 1).student(level, "tukey-mclaughlin")
+        cut, ranks, broadcast = np.floor(self.trim * n), sample.ranks(), sample.groups.broadcast
+        winsorized = np.clip(sample["value"], broadcast(ranks.at(cut + 1)), broadcast(ranks.at(n - cut)))
+        error = (
+            sample.with_columns(value=winsorized).moments(VALUE_SKEW).stds["value"]
+            / np.sqrt(n - 1)
+            / (1 - 2 * self.trim)
+        )
+        bounds = Estimate(self.estimate(sample), error, n - 2 * cut - 1, 0 * n, n).student(level, "tukey-mclaughlin")
         return bounds.withhold((n - 2 * cut < 2) & (n > 1), "needs at least 2 rows after trimming")

@@ -2,33 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
 from math import inf
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
 
-from ci_accessor.bounds import Bounds, Level, piecewise
-from ci_accessor.data.moments import Moments
-from ci_accessor.data.pieces import Piece
+from ci_accessor.data.bounds import Bounds, Level, piecewise
+from ci_accessor.data.moments import Moments, MomentSpec, column, shifted, variance
 from ci_accessor.data.sample import Sample
-from ci_accessor.data.segments import Array, dense
-from ci_accessor.statistics.base import LOG, Unit, register
-from ci_accessor.statistics.mean import SPREAD
-from ci_accessor.statistics.normal import is_skewed
+from ci_accessor.kernels.segments import Array, dense
+from ci_accessor.statistics.base import LOG, Method, Resampling, Unit, independent_only, register
+from ci_accessor.statistics.student import is_skewed
 from ci_accessor.statistics.sums import (
+    EXP,
+    Comoments,
     Formula,
     Means,
     SumStatistic,
     Terms,
     centre_and_scale,
-    fourth_central,
     standardized,
-    third_central,
-    variance,
 )
 
-FEWEST_FOR_KURTOSIS = 5
+FEWEST_FOR_KURTOSIS = 5  # Bonett's trimmed mean is not defined for fewer.
+_SQUARES = MomentSpec({"value": column("value")}, frozenset({("value", "value")}))
 
 
 def _log_variance(m: Means, n: Array) -> Array:
@@ -36,18 +35,21 @@ def _log_variance(m: Means, n: Array) -> Array:
     return logs
 
 
-def _spread_of_log(kurtosis: Array, n: Array) -> Array:
+def _variance_of_log(kurtosis: Array, n: Array) -> Array:
     """Bonett (2006), equation 3."""
-    spread: Array = kurtosis - (n - 3) / n
-    return spread
+    return np.asarray(kurtosis - (n - 3) / n)
 
 
-def _spread(m: Means, n: Array) -> Array:
-    kurtosis = fourth_central(m) / np.square(m[1] - m[0] * m[0])
-    return _spread_of_log(np.fmin(np.fmax(kurtosis, 1), n), n)  # Its range; only noise lies outside.
+def _pivot_variance(m: Means, n: Array) -> Array:
+    kurtosis = _central(m, 4) / np.square(m[1] - m[0] * m[0])
+    return _variance_of_log(np.fmin(np.fmax(kurtosis, 1), n), n)  # Its range; only noise lies outside.
 
 
-LOG_VARIANCE = Formula(_log_variance, lambda t: [t[0] * t[1], t[1] * t[1]], _spread)
+def _central(m: Means, order: int) -> Array:
+    return shifted(lambda product: m[len(product) - 1], {"x": -m[0]}, ("x",) * order)
+
+
+LOG_VARIANCE = Formula(_log_variance, lambda t: [t[0] * t[1], t[1] * t[1]], _pivot_variance)
 
 
 @register("std")
@@ -57,30 +59,33 @@ class Std(SumStatistic):
     limits = (0.0, inf)
     link = LOG
     unit = Unit.DISTANCE
-    methods = ("bonett", "chi-square")
-    bootstrap_default = "studentized-limited"
-    pivot_range = (0.0, 1.75)
+    resampling = Resampling("studentized-limited", pivot_range=(0.0, 1.75))
+    comparisons = ("mover", "bootstrap")
+
+    def spec(self, roles: Collection[str]) -> MomentSpec:
+        return _SQUARES
+
+    def formula(self, m: Comoments) -> Array:
+        return np.asarray((m.std("value") * np.sqrt(m.n / (m.n - 1))) ** self.power)
 
     def terms(self, sample: Sample) -> Terms:
+        """The pivot is nearest to normal on the scale of the log variance."""
         deviations, _, scale = standardized(sample["value"], sample.groups)
         half = np.full(len(sample), self.power / 2)
-        return Terms([deviations, deviations**2], LOG_VARIANCE, self.power * np.log(scale), half, logarithmic=True)
+        return Terms([deviations, deviations**2], LOG_VARIANCE, self.power * np.log(scale), half, EXP)
 
     def has_error(self, designed: bool) -> bool:
         return not designed
 
     def prefers_closed_form(self, sample: Sample) -> Array:
-        return (sample.n < FEWEST_FOR_KURTOSIS) & (not sample.surveyed)
+        return sample.n < FEWEST_FOR_KURTOSIS
 
-    def from_rows(self, sample: Sample, level: Level, method: str) -> Bounds:
-        def chi_square(sample: Sample) -> Bounds:
-            bounds = _chi_square(sample, level)
-            assumed = (sample.n > 1) & (method == "auto")
-            return bounds.remark(assumed, f"under {FEWEST_FOR_KURTOSIS} rows: assumes normal data")
+    def methods(self, roles: Collection[str]) -> dict[str, Method]:
+        def powered(interval: Callable[[Any, Level], Bounds]) -> Callable[[Any, Level], Bounds]:
+            return lambda data, level: interval(data, level).mapped(lambda std: std**self.power)
 
-        small = sample.n < FEWEST_FOR_KURTOSIS if method == "auto" else np.full(len(sample), method != "bonett")
-        bounds = piecewise(sample, [(small, chi_square)], lambda s: _bonett(s, level))
-        return bounds.mapped(lambda std: std**self.power)
+        methods = {"auto": Method(powered(_default)), "bonett": Method(powered(_bonett))}
+        return independent_only(roles, methods | {"chi-square": Method(powered(_chi_square), _SQUARES)})
 
     def refine(self, bounds: Bounds, sample: Sample, level: Level) -> None:
         """A small sample's resamples are too light-tailed, which Bonett's interval allows for."""
@@ -97,25 +102,26 @@ class Var(Std):
     unit = Unit.REFUSED
 
 
-def _powers(sample: Sample, centre: Array, offset: Array, scale: Array) -> list[Array]:
-    """The means of the first four powers of `(value - centre) / scale - offset`."""
+def _default(sample: Sample, level: Level) -> Bounds:
+    def assuming_normal(sample: Sample) -> Bounds:
+        bounds = _chi_square(sample.moments(_SQUARES), level)
+        return bounds.remark(sample.n > 1, f"under {FEWEST_FOR_KURTOSIS} rows: assumes normal data")
 
-    def powers(piece: Piece) -> list[Array]:
-        deviations = (piece[sample["value"]] - piece.spread(centre)) / piece.spread(scale) - piece.spread(offset)
-        squares = deviations * deviations
-        return [deviations, squares, squares * deviations, squares * squares]
+    return piecewise(sample, [(sample.n < FEWEST_FOR_KURTOSIS, assuming_normal)], lambda rows: _bonett(rows, level))
 
-    return sample.averages(powers)
+
+def _powers(values: Array, centre: Array, scale: Array, offset: Array | float = 0) -> list[Array]:
+    deviations = (values - centre) / scale - offset
+    return [deviations, squares := deviations * deviations, squares * deviations, squares * squares]
 
 
 def _shape(m: Means) -> tuple[Array, Array]:
     second = variance(m[0], m[1])
-    return third_central(m) / second**1.5, fourth_central(m) / second**2
+    return _central(m, 3) / second**1.5, _central(m, 4) / second**2
 
 
 def skew_and_kurtosis(sample: Sample) -> tuple[Array, Array]:
-    centre, scale = centre_and_scale(sample["value"], sample.groups)
-    return _shape(_powers(sample, centre, np.zeros(len(sample)), scale))
+    return _shape(sample.means(_powers, [sample["value"]], centre_and_scale(sample["value"], sample.groups)))
 
 
 def _remark_on_tails(bounds: Bounds, n: Array, skew: Array, kurtosis: Array) -> Bounds:
@@ -125,36 +131,34 @@ def _remark_on_tails(bounds: Bounds, n: Array, skew: Array, kurtosis: Array) -> 
     return bounds.remark(doubtful, 'long tails for its size: it may cover too rarely; "iqr" is more robust')
 
 
-def _chi_square(sample: Sample, level: Level) -> Bounds:
-    n = sample.n
-    spread = Moments.of(sample, SPREAD).spread["value"]
+def _chi_square(moments: Moments, level: Level) -> Bounds:
+    n, std = moments.n, moments.stds["value"]
     df, which = dense(n.astype(np.int64) - 1)
     high, low = (2 * inverse(df / 2, level.tail)[which] for inverse in (special.gammainccinv, special.gammaincinv))
-    estimate, lower, upper = (spread * np.sqrt(n / divisor) for divisor in (n - 1, high, low))
-    return Bounds.of(estimate, lower, upper, "chi-square")
+    estimate, lower, upper = (std * np.sqrt(n / divisor) for divisor in (n - 1, high, low))
+    return Bounds.of(estimate, lower, upper, "chi-square").with_fields(df=n - 1)
 
 
 def _about_trimmed_mean(sample: Sample) -> tuple[list[Array], Array]:
     """The means of the first four powers of the deviations from Bonett's trimmed mean, and their scale."""
     n, values = sample.n, sample["value"]
     cut = np.minimum(np.floor(n / (2 * np.sqrt(np.maximum(n - 4, 1)))), (n - 1) // 2)
-    low, high = sample.at_ranks(cut + 1, n - cut)
+    low, high = sample.tails(cut)
     scale = sample.groups.magnitude(values, low)
-
-    def winsorized(piece: Piece) -> list[Array]:
-        least = piece.spread(low)
-        return [(piece[values].clip(least, piece.spread(high)) - least) / piece.spread(scale)]
-
-    (total,) = sample.pieces.sums(winsorized)
-    return _powers(sample, low, (total - cut * ((high - low) / scale)) / (n - 2 * cut), scale), scale
+    (winsorized,) = sample.means(
+        lambda x, low, high, unit: [(x.clip(low, high) - low) / unit], [values], [low, high, scale]
+    )
+    trimmed = (n * winsorized - cut * ((high - low) / scale)) / (n - 2 * cut)
+    return sample.means(_powers, [values], [low, scale, trimmed]), scale
 
 
 def _bonett(sample: Sample, level: Level) -> Bounds:
+    """Bonett (2006), which allows for the kurtosis."""
     n, z, (m, scale) = sample.n, level.z, _about_trimmed_mean(sample)
     second = variance(m[0], m[1])
     kurtosis = np.where(second == 0, 1, m[3] / second**2)
     std, adjustment = scale * np.sqrt(second * n / (n - 1)), n / (n - z)
-    margin = z * adjustment * np.sqrt(_spread_of_log(kurtosis, n) / (n - 1))
+    margin = z * adjustment * np.sqrt(_variance_of_log(kurtosis, n) / (n - 1))
     lower, upper = (std * np.sqrt(adjustment * np.exp(side * margin)) for side in (-1, 1))
     bounds = Bounds.of(std, lower, upper, "bonett")
     hopeless = ((n <= z) | np.isinf(np.exp(margin))) & np.isfinite(std)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.hosts import call
+from tests.harness import call
 
 FIELDS = ["estimate", "lower", "upper", "n", "confidence", "method", "note"]
 REFUSAL = (ValueError, TypeError, KeyError)

@@ -24,7 +24,7 @@ from tests.contract.checks import (
     stack,
     t_interval,
 )
-from tests.hosts import call, plain_rows
+from tests.harness import call, plain_rows
 
 
 def replicates(host, data, statistic, **keywords):

@@ -74,7 +74,9 @@ def test_every_group_gets_one_answer_or_a_note(statistic, design, compared):
     wanted = ["upper"] if "alternative" in design else ["lower", "upper"]
     assert table["note"][~np.isfinite(table[wanted]).all(axis=1)].notna().all()
 
-    some = frame[frame["g"] % 3 != 0].sample(frac=1, random_state=0)
+    # With strata the groups are subgroups of one sample, and so all of them matter.
+    kept = set(frame["g"] if "strata" in design else frame["g"][frame["g"] % 3 != 0])
+    some = frame[frame["g"].isin(kept)].sample(frac=1, random_state=0)
     again = run(pl.from_pandas(some).lazy().group_by("g")).collect().sort("g")
     numbers = ["estimate", "lower", "upper", "n"]
-    np.testing.assert_allclose(again[numbers].to_numpy(), table[table["g"] % 3 != 0][numbers], rtol=1e-9, atol=1e-13)
+    np.testing.assert_allclose(again[numbers].to_numpy(), table[table["g"].isin(kept)][numbers], rtol=1e-9, atol=1e-13)

@@ -16,7 +16,7 @@ from tests.contract.checks import (
     stack,
     take,
 )
-from tests.hosts import Pandas, call
+from tests.harness import Pandas, call
 
 BEFORE, AFTER = [10, 20, 30, 40, 50], [11, 22, 31, 43, 52]
 against_a = call.compare("arm", "a")

@@ -15,7 +15,7 @@ from tests.contract.checks import (
     t_interval,
     take,
 )
-from tests.hosts import call
+from tests.harness import call
 
 WEIGHTED = {"x": [3, 5, 6, 9, 12], "w": [1, 2, 1, 3, 1]}
 

@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 from tests.contract.checks import REFUSAL, assert_same, close, numbers, sample, t_interval
-from tests.hosts import call
+from tests.harness import call
 
 # Their sums and squares overflow the narrow types, and their mean is inexact in the short floats.
 VALUES = [101, 127, 90, 113, None, 120, 77, 126]

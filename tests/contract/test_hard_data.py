@@ -20,7 +20,7 @@ from tests.contract.checks import (
     t_interval,
     take,
 )
-from tests.hosts import call
+from tests.harness import call
 
 # Multiples of 1/64 stay exact beside an offset of 1e12.
 ORDINARY = np.round(sample(40)["x"] * 64) / 64

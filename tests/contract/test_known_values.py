@@ -16,7 +16,7 @@ from tests.contract.checks import (
     stack,
     t_interval,
 )
-from tests.hosts import call
+from tests.harness import call
 
 FIVE = [3, 5, 6, 9, 12]
 THIRTY = 4.8 + 0.4 * stats.zscore(np.arange(30), ddof=1)

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from tests.contract.checks import CLOSED_FORMS, assert_same, close, numbers, sample, t_interval, take
-from tests.hosts import Array, Pandas, Polars, call
+from tests.harness import Array, Pandas, Polars, call
 
 array = Array()
 OF_MOMENTS = [

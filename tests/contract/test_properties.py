@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.contract.checks import EVERY_CALL, assert_same, bounds, close, numbers, sample, take
-from tests.hosts import Array, Pandas, call
+from tests.harness import Array, Pandas, call
 
 few_examples = settings(
     max_examples=8,

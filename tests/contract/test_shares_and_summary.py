@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from tests.contract.checks import assert_same, close, numbers, sample, stack
-from tests.hosts import call
+from tests.harness import call
 
 VOTES = stack(north=["red"] * 6 + ["blue"] * 3 + [None], south=["red"] * 2 + ["green"] * 5)
 

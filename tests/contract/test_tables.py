@@ -19,7 +19,7 @@ from tests.contract.checks import (
     t_interval,
     take,
 )
-from tests.hosts import call, plain_rows
+from tests.harness import call, plain_rows
 
 LOW, HIGH = [3.0, 5, 6, 9], [20.0, 26, 35]
 COMPARISON = ["arm_estimate", "control_estimate", "n_control", "effect"]

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.contract.checks import REFUSAL, midhinge, sample
-from tests.hosts import call
+from tests.harness import call
 
 DATA = sample(15, 15) | {"digits": ["1.5"] * 30}
 
@@ -49,7 +49,7 @@ WRONG_ARGUMENTS = [
     (call.corr("y", cluster="events"), ["cluster", "bootstrap"]),
     (call.trimmed_mean(0.1, strata="events"), ["strata", "bootstrap"]),
     (call.mean(block=5), ["block", "bootstrap"]),
-    (call.median(population=1000), ["population"]),
+    (call.std(population=1000), ["population"]),
 ]
 WRONG_TABLE_CALLS = [
     (call.mean(adjust="holm"), ["adjust", "holm", "bonferroni"]),

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from tests.hosts import call, plain
+from tests.harness import call, plain
 
 PATH = Path(__file__).with_name("snapshots.json")
 

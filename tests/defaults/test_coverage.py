@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import signal, stats
 
-from tests.hosts import call
+from tests.harness import call
 
 SAMPLES = 600  # One standard error of the coverage is then 0.9 points.
 GAMMA = stats.gamma(4)

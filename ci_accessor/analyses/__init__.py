@@ -1,1 +1,0 @@
-"""What a call asks for: the rows that each group gets, and the procedures that fill them."""

@@ -1,0 +1,86 @@
+"""Replicates of a user's function, which needs the rows of each resample written out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ci_accessor.bootstrap.by_counts import GroupResampler, in_chunks
+from ci_accessor.bootstrap.draws import Purpose
+from ci_accessor.bootstrap.scheme import GroupScheme, Scheme
+from ci_accessor.data.bounds import Bounds
+from ci_accessor.kernels.segments import Array, length, ranges
+from ci_accessor.kernels.threads import check_in
+from ci_accessor.statistics.function import DATA_ERRORS, Function, quietly
+from ci_accessor.statistics.ordered import Counted
+
+
+class FunctionResampler(GroupResampler):
+    threads = False
+
+    def __init__(self, function: Function, scheme: Scheme) -> None:
+        super().__init__(scheme)
+        self.function = function
+        self.estimate, self._failures = function.attempt(scheme.sample)
+        self._current = -1  # The group being resampled; there are no threads here.
+
+    def remark(self, bounds: Bounds) -> None:
+        super().remark(bounds)
+        for group, note in self._failures.items():
+            if group >= 0 and self.scheme.sample.n[group] > 1:
+                bounds.note[group] = note
+
+    def _of_units(self, group: GroupScheme) -> Counted:
+        """From the units drawn, by (resample, draw), to the statistic."""
+        columns = [column[group.rows] for column in self.function.columns(self.scheme.sample)]
+        if group.unit_of_row is not None:
+            order = group.unit_of_row.argsort(kind="stable")
+            columns = [column[order] for column in columns]
+        if "cluster" not in self.scheme.sample:
+            return lambda picks: self._call([column.take(picks, mode="wrap") for column in columns])
+        assert group.unit_of_row is not None
+        sizes = np.bincount(group.unit_of_row)
+        starts = sizes.cumsum() - sizes
+
+        def of_clusters(picks: Array) -> Array:
+            resamples = (ranges(starts[clusters], sizes[clusters]) for clusters in picks)
+            return np.array([self._call_once([column[rows] for column in columns]) for rows in resamples])
+
+        return of_clusters
+
+    def _call(self, matrices: Sequence[Array]) -> Array:
+        if self.function.batched:
+            try:
+                return self.function(matrices).astype(float)
+            except DATA_ERRORS:
+                pass  # Find the resamples that it fails on.
+        return np.array([self._call_once(rows) for rows in zip(*matrices, strict=True)])
+
+    def _call_once(self, columns: Sequence[Array]) -> float:
+        check_in()
+        try:
+            return float(self.function(columns))
+        except DATA_ERRORS as error:
+            self._failures.setdefault(self._current, f"resamples were left out: {self.function.describe(error)}")
+            return np.nan
+
+    def _evaluator(self, group: GroupScheme) -> Counted:
+        of_units, units = self._of_units(group), np.arange(group.size)
+
+        def evaluate(counts: Array) -> Array:
+            with quietly():
+                if np.ptp(counts.sum(axis=1)):
+                    return np.concatenate([of_units(units.repeat(row)[None]) for row in counts])
+                return of_units(np.broadcast_to(units, counts.shape)[counts > 0].reshape(len(counts), -1))
+
+        return evaluate
+
+    def _group_replicates(self, index: int, resample_range: slice) -> Array:
+        group, self._current = self.scheme.group(index), index
+        of_units, rng = self._of_units(group), self.draws.stream(Purpose.UNITS, resample_range.start)
+        width = max(length(group.rows), int(self.scheme.n[index]))
+        with quietly():
+            return in_chunks(
+                lambda chunk: of_units(group.picks(rng, length(chunk))), length(resample_range), width, threads=False
+            )

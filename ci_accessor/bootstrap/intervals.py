@@ -1,0 +1,106 @@
+"""From a source of replicates to bounds, by each bootstrap method."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ci_accessor.bootstrap.by_ranks import OrderResampler
+from ci_accessor.bootstrap.distribution import SIMPLE, Distribution, Ends, Replicates, bca
+from ci_accessor.bootstrap.exact import ExactQuantile
+from ci_accessor.bootstrap.resampler import ReplicateSource
+from ci_accessor.data.bounds import Bounds, Level
+from ci_accessor.kernels.segments import Array
+from ci_accessor.kernels.threads import each
+from ci_accessor.statistics.base import Link, Statistic
+
+TEXTBOOK = ("percentile", "basic", "normal", "bca", "studentized")
+REFINED = ("studentized-limited", "percentile-widened", "percentile-expanded", "bca-expanded")
+METHODS = TEXTBOOK + REFINED
+
+Compute = Callable[[Array, slice], Array]
+
+
+def all_replicates(source: ReplicateSource, compute: Compute, groups: Array) -> Array:
+    ranges = source.draws.ranges
+    if len(ranges) == 1:
+        return compute(groups, ranges[0])
+    values = np.empty((len(groups), source.draws.resamples))
+
+    def fill(resample_range: slice) -> None:
+        values[:, resample_range] = compute(groups, resample_range)
+
+    each(fill, ranges, threads=source.threads)
+    return values
+
+
+def bootstrap(
+    source: ReplicateSource, level: Level, method: str, statistic: Statistic, link: Link, *, exact: bool = False
+) -> Bounds:
+    """With `exact`, the source is a single quantile whose distribution is computed, not simulated."""
+    family, _, refinement = method.partition("-")
+    estimate = source.estimate
+    acceleration = source.error_and_acceleration()[1] if family == "bca" else estimate
+
+    def ends(distribution: Distribution, groups: Array | slice) -> Ends:
+        if family == "bca":
+            return bca(distribution, estimate[groups], level, acceleration[groups])
+        return SIMPLE["percentile" if family == "studentized" else family](distribution, estimate[groups], level)
+
+    if exact:
+        assert isinstance(source, OrderResampler)
+        bounds = Bounds.of(
+            estimate, *ends(ExactQuantile(source.ranks, *source.statistic.quantiles), slice(None)), method
+        )
+    else:
+        bounds = _simulate(source, source.pivot_keys if family == "studentized" else source.replicates, ends, method)
+    if family == "studentized":
+        _unpivot(bounds, source, level, statistic.resampling.pivot_range if refinement else None)
+    elif refinement == "expanded":
+        _expand(bounds, source, level, link, statistic.resampling.units_per_degree)
+    return bounds
+
+
+def _simulate(
+    source: ReplicateSource, compute: Compute, ends: Callable[[Distribution, Array], Ends], method: str
+) -> Bounds:
+    bounds = Bounds.missing(source.estimate, method)
+    defined = np.full(len(bounds), source.draws.resamples)
+
+    def run(groups: Array) -> None:
+        replicates = Replicates(all_replicates(source, compute, groups))
+        bounds.lower[groups], bounds.upper[groups] = ends(replicates, groups)
+        defined[groups] = replicates.defined
+
+    # Many replicates are many megabytes: then one group's are held at a time, and its ranges are shared out.
+    each(run, source.tiles(), threads=source.threads and source.draws.resamples < 1_000_000)
+    bounds.remark(defined < source.draws.resamples, "undefined on some resamples, which were left out")
+    return bounds.withhold(defined < source.draws.resamples / 2, "undefined on most resamples; needs more rows")
+
+
+def _unpivot(bounds: Bounds, source: ReplicateSource, level: Level, limits: tuple[float, float] | None) -> None:
+    low, high = source.pivot_of(np.array([bounds.lower, bounds.upper]))
+    if limits is not None:
+        t = level.t(source.small_sample()[0])
+        least, most = np.where(t > 0, limits[0] * t, 2 * t - 1), limits[1] * np.maximum(t, 1)
+        least, most = least * source.pivot_unit, most * source.pivot_unit
+        low, high = -np.minimum(np.maximum(-low, least), most), np.minimum(np.maximum(high, least), most)
+    bounds.lower, bounds.upper = source.unpivot(np.array([high, low]))
+    if limits is None:
+        is_open = (np.isinf(bounds.lower) & level.lower) | (np.isinf(bounds.upper) & level.upper)
+        bounds.remark(is_open, "too many resamples have no variance; leave method at 'auto'")
+
+
+def _expand(bounds: Bounds, source: ReplicateSource, level: Level, link: Link, units_per_degree: int) -> None:
+    """Stretch the interval as Student's t stretches a z interval whose variance is biased low."""
+    df, shortfall = source.small_sample()
+    stretch = level.inflation(np.maximum(df / units_per_degree, np.minimum(df, 4))) * np.sqrt(shortfall)
+    centre = link.forward(bounds.estimate)
+
+    def stretched(end: Array) -> Array:
+        linked = link.inverse(centre + stretch * (link.forward(end) - centre))
+        plain = bounds.estimate + stretch * (end - bounds.estimate)
+        return np.where(np.isfinite(centre), linked, np.where(np.isfinite(bounds.estimate), plain, end))
+
+    bounds.lower, bounds.upper = stretched(bounds.lower), stretched(bounds.upper)

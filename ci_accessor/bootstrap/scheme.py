@@ -1,0 +1,157 @@
+"""How a sample is resampled: by rows, by clusters, within strata, or in blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ci_accessor.bootstrap.blocks import Blocks, block_rows
+from ci_accessor.bootstrap.draws import Draws, StratumDraw, multinomial, tally
+from ci_accessor.data.bounds import Bounds
+from ci_accessor.data.design import Units
+from ci_accessor.data.sample import Sample
+from ci_accessor.kernels.lazy import lazy
+from ci_accessor.kernels.segments import Array
+from ci_accessor.statistics.base import Statistic
+from ci_accessor.statistics.explanations import FEW_UNITS, remark_on_design
+
+
+@dataclass
+class Scheme:
+    """The resampling of each group of a sample, whose rows are already in their canonical order."""
+
+    sample: Sample
+    draws: Draws
+    shared_units: Units | None
+    blocks: Blocks | None
+    leave_one_out: bool
+
+    @staticmethod
+    def of(
+        samples: Sequence[Sample], units: Sequence[Units] | None, draws: Draws, statistic: Statistic, *, rescale: bool
+    ) -> list[Scheme]:
+        blocks = None
+        if draws.plan.block is not None:
+            blocks = Blocks.of(statistic, units or [Units.of(own) for own in samples], draws.plan.block)
+        leave_one_out = rescale and ("cluster" in samples[0] or "strata" in samples[0])
+        shared: Sequence[Units | None] = units or [None] * len(samples)
+        return [Scheme(sample, draws, own, blocks, leave_one_out) for sample, own in zip(samples, shared, strict=True)]
+
+    @lazy
+    def units(self) -> Units:
+        return self.shared_units or Units.of(self.sample)
+
+    @property
+    def n(self) -> Array:
+        """The number of rows that a resample stands for."""
+        size = self.draws.plan.size
+        return self.sample.n if size is None else np.full(len(self.sample), float(size))
+
+    @property
+    def designed(self) -> bool:
+        return self.sample.has_design or self.blocks is not None
+
+    @lazy
+    def single_pool(self) -> Array:
+        """The groups whose resamples are counts of equally likely units."""
+        single: Array = (self.units.groups.sizes == 1) & (self.units.count == self.units.by_group.sizes)
+        return single & (self.blocks is None)
+
+    def pool(self, size: int, drawn: float | None = None) -> StratumDraw:
+        return StratumDraw(size, self.draws.plan.size or int(drawn or size), self.leave_one_out)
+
+    def group(self, index: int) -> GroupScheme:
+        units, groups = self.units, self.sample.groups
+        rows = slice(groups.starts[index], groups.stops[index])
+        own = slice(units.by_group.starts[index], units.by_group.stops[index])
+        strata = slice(units.groups.starts[index], units.groups.stops[index])
+        sizes, counts = units.strata.sizes[strata].tolist(), units.present[strata].tolist()
+        return GroupScheme(
+            rows,
+            own,
+            [self.pool(size, count) for size, count in zip(sizes, counts, strict=True)],
+            None if units.of_row is None else units.of_row[rows] - own.start,
+            None if units.repeats is None or sizes == counts else units.repeats[own],
+            None if self.blocks is None else int(self.blocks.length[index]),
+        )
+
+    @property
+    def degrees_of_freedom(self) -> Array:
+        if self.blocks is not None:
+            return self.blocks.degrees_of_freedom
+        return self.units.degrees_of_freedom
+
+    @property
+    def shortfall(self) -> Array:
+        """The variance of a mean over the variance of its replicates."""
+        if self.blocks is not None:
+            return self.blocks.shortfall
+        count = self.units.count
+        return np.ones(len(count)) if self.leave_one_out else count / (count - 1)
+
+    @property
+    def effective_size(self) -> Array:
+        """Independent rows that would be as informative, as far as the design tells."""
+        return self.sample.effective_size if self.blocks is None else self.blocks.effective_size
+
+    def remark(self, bounds: Bounds) -> None:
+        if self.blocks is not None:
+            short = (self.blocks.effective_size < FEW_UNITS) | (self.blocks.n < 5 * self.blocks.length)
+            bounds.remark(short, "the series is short beside its memory: it may cover too rarely")
+            bounds.withhold(self.blocks.n < 2 * self.blocks.length, "needs at least 2 blocks; use a shorter block=")
+        if self.sample.has_design:
+            remark_on_design(bounds, self.units)
+        else:
+            bounds.withhold(self.sample.n < 2, "needs at least 2 rows")
+
+
+@dataclass
+class GroupScheme:
+    """One group: its rows and units in the sample, and a pool for each stratum."""
+
+    rows: slice
+    units: slice
+    pools: list[StratumDraw]
+    unit_of_row: Array | None
+    repeats: Array | None
+    block: int | None
+
+    @property
+    def size(self) -> int:
+        return int(self.units.stop - self.units.start)
+
+    def strata(self) -> Iterator[tuple[StratumDraw, slice]]:
+        """Each pool with its units, counted from the group's first."""
+        start = 0
+        for pool in self.pools:
+            yield pool, slice(start, start := start + pool.size)
+
+    def picks(self, rng: np.random.Generator, resamples: int) -> Array:
+        """The units drawn for each of some independent resamples."""
+        if self.block is not None:
+            return block_rows(rng, self.size, self.block, resamples)
+        if len(self.pools) == 1:
+            return self.pools[0].picks(rng, resamples)
+        picks = []
+        for pool, starts in self._alike.items():
+            within = pool.picks(rng, resamples * len(starts)).reshape(resamples, len(starts), -1)
+            picks.append((within + np.array(starts)[:, None]).reshape(resamples, -1))
+        return np.concatenate(picks, axis=1)
+
+    @lazy
+    def _alike(self) -> dict[StratumDraw, list[int]]:
+        alike: dict[StratumDraw, list[int]] = {}
+        for pool, units in self.strata():
+            alike.setdefault(pool, []).append(units.start)
+        return alike
+
+    def counts(self, rng: np.random.Generator, resamples: int) -> Array:
+        """How often each unit is drawn in each of some independent resamples."""
+        if self.repeats is not None:
+            strata = [multinomial(rng, pool.drawn, self.repeats[units], resamples) for pool, units in self.strata()]
+            return np.concatenate(strata, axis=1)
+        if len(self.pools) == 1 and self.block is None:
+            return self.pools[0].counts(rng, resamples)
+        return tally(self.picks(rng, resamples), self.size)

@@ -1,0 +1,183 @@
+"""From the keywords of a call to its statistic, design and procedure."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NoReturn
+
+import numpy as np
+
+from ci_accessor.bootstrap.draws import MOST_RESAMPLES, Plan
+from ci_accessor.bootstrap.intervals import METHODS
+from ci_accessor.bootstrap.procedure import MOST_WRITTEN_ROWS, Bootstrap
+from ci_accessor.calls import arguments
+from ci_accessor.data.bounds import Level
+from ci_accessor.data.checks import choice, is_number, positive_number, suggestion, whole_number
+from ci_accessor.data.sample import DESIGN_ROLES
+from ci_accessor.engine.analysis import Analysis
+from ci_accessor.engine.job import Request, Task
+from ci_accessor.statistics.base import STATISTICS, Statistic
+from ci_accessor.statistics.closed_form import ClosedForm
+from ci_accessor.statistics.function import Function
+from ci_accessor.statistics.quantile import Quantile
+
+DESIGNS = DESIGN_ROLES | {"counts"}
+_MAY_BE_NUMBERS = ("trials", "exposure", "population")
+_PERCENTILE = re.compile(r"p(\d+(\.\d+)?)")
+
+
+class Call:
+    """The keywords of one call, each of which must end up used."""
+
+    def __init__(self, name: str, keywords: Mapping[str, Any]) -> None:
+        self.name = name
+        self.given = {keyword: value for keyword, value in keywords.items() if value is not None}
+        self.known = {"confidence", "method", "alternative"} - self.given.keys()
+        self.companions: dict[str, Any] = {}
+
+    def roles(self, statistic: Statistic) -> frozenset[str]:
+        """The columns that this statistic reads."""
+        return frozenset(["value", *(role for role in self.companions if role in DESIGNS or role in statistic.inputs)])
+
+    def take(self, keyword: str, default: Any = None) -> Any:
+        self.known.add(keyword)
+        return self.given.get(keyword, default)
+
+    def companion(self, role: str, default: Any = None) -> bool:
+        if (value := self.take(role, default)) is not None:
+            self.companions[role] = value
+        return value is not None
+
+    def design(self) -> None:
+        for role in sorted(DESIGNS):
+            self.companion(role)
+
+    def statistics(self, named: object) -> dict[str, Statistic]:
+        """Its outputs by name. A statistic with just one has it under the empty name."""
+        made = self._made(named)
+        outputs = {"": made} if isinstance(made, Statistic) else dict(made)
+        for statistic in outputs.values():
+            for role, (required, default) in statistic.inputs.items():
+                if not self.companion(role, default) and required:
+                    raise TypeError(f"{statistic.name} needs another column. Give {role}=.")
+        return outputs
+
+    def statistic(self, named: object) -> Statistic:
+        if "" not in (outputs := self.statistics(named)):
+            raise TypeError(
+                f"{self.name}() takes a statistic with one output. For {named!r}, use bootstrap() or summary()."
+            )
+        return outputs[""]
+
+    def _made(self, named: object) -> Statistic | Mapping[str, Statistic]:
+        if callable(named):
+            self.known |= {"other", "labels"}
+            return Function(named, self.given)
+        if isinstance(named, str) and (percentile := _PERCENTILE.fullmatch(named.lower())):
+            if not 0 < float(percentile[1]) < 100:
+                raise ValueError(
+                    f"statistic={named!r} must be a percentile strictly between p0 and p100, such as 'p95'."
+                )
+            return Quantile(float(percentile[1] + "e-2"))
+        name = choice("statistic", named, STATISTICS)
+        make, parameters = STATISTICS[name]
+        for parameter, required in parameters.items():
+            if self.take(parameter) is None and required:
+                raise TypeError(f"{name} needs the keyword {parameter}=.")
+        return make(**{parameter: self.given[parameter] for parameter in parameters if parameter in self.given})
+
+    def closed_form(self, statistic: Statistic, method: object) -> ClosedForm:
+        if isinstance(method, str) and method.lower() in METHODS:
+            raise ValueError(
+                f"method={method!r} is a bootstrap. Call bootstrap({statistic.name!r}, method={method!r})."
+            )
+        self.design()
+        roles = self.roles(statistic)
+        if isinstance(method, str) and method.lower() in statistic.methods(roles):
+            return ClosedForm(statistic, roles, method.lower())
+        design = min(DESIGN_ROLES & roles, default=None)
+        if "sigma" in self.given and method != "z" and design is None:
+            raise ValueError(
+                f"sigma={self.given['sigma']:g} is only for method='z', not {method!r}. Leave out one of them."
+            )
+        if method == "z" and "sigma" not in self.given:
+            raise ValueError("method='z' needs the population's standard deviation: give sigma=, or use method='t'.")
+        method = choice("method", method, statistic.methods(roles - DESIGN_ROLES), f" for {statistic.name}")
+        if not statistic.methods(roles) and "sigma" not in self.given:
+            self._refuse_design(str(design), statistic.name)
+        raise ValueError(
+            f"{'sigma=' if 'sigma' in self.given else f'method={method!r}'} assumes independent, equally weighted rows, so it cannot take {design}=. "
+            "Leave it out, or use bootstrap()."
+        )
+
+    def plan(self, *, blocks: bool = False) -> Plan:
+        count, size = self.take("n_resamples"), self.given.get("size") if "size" in self.known else None
+        block = self._block() if blocks else None
+        for role in ("cluster", "strata", "population"):
+            if role in self.given and (block or size) is not None:
+                raise ValueError(
+                    f"{'block' if block else 'size'}= cannot be combined with {role}=. Leave out one of them."
+                )
+        if block and size is not None:
+            raise ValueError("size= cannot be combined with block=. Leave out one of them.")
+        return Plan(
+            None if count is None else whole_number("n_resamples", count, 1, MOST_RESAMPLES),
+            arguments.seed(self.take("seed")),
+            block,
+            None if size is None else whole_number("size", size, 1, MOST_WRITTEN_ROWS),
+        )
+
+    def _block(self) -> int | Literal["auto"] | None:
+        block = self.take("block")
+        if isinstance(block, str):
+            choice("block", block, ["auto"], " (give a number of rows)")
+            return "auto"
+        return None if block is None else whole_number("block", block, 1, 2**62)
+
+    def bootstrap(self, statistic: Statistic, method: object, plan: Plan, levels: Sequence[Level]) -> Bootstrap:
+        self.refuse_sigma()
+        self.design()
+        roles = self.roles(statistic)
+        if isinstance(method, str) and method.lower() in statistic.methods(roles - DESIGN_ROLES).keys() - {"auto"}:
+            raise ValueError(f"method={method!r} is a closed form. Call {statistic.name}(method={method!r}).")
+        procedure = Bootstrap(statistic, roles, choice("method", method, ("auto", *METHODS), " for a bootstrap"), plan)
+        if "studentized" in procedure.name and not procedure.has_error:
+            where = " under this design" if procedure.is_designed else ""
+            raise ValueError(
+                f"method={method!r} needs a standard error, and {statistic.name} has none{where}. Use 'auto' or 'bca'."
+            )
+        if procedure.name == "percentile-widened" and (len(statistic.quantiles) != 1 or procedure.is_designed):
+            raise ValueError(f"method={method!r} is for quantiles of independent rows. Use 'auto'.")
+        for level in levels if not procedure.is_exact else ():
+            procedure.check_resamples(level)
+        return procedure
+
+    def refuse_sigma(self) -> None:
+        if "sigma" in self.given:
+            raise TypeError(
+                f"{self.name}() cannot use sigma={self.given['sigma']!r}. Leave it out, or call mean(sigma=...)."
+            )
+
+    def _refuse_design(self, role: str, subject: str) -> NoReturn:
+        raise TypeError(f"{subject} does not take {role}=. Use bootstrap(), which does.")
+
+    def request(self, analysis: Analysis) -> Request:
+        adjust = self.take("adjust")
+        for keyword in self.given.keys() - self.known:
+            if keyword == "block":
+                self._refuse_design(keyword, f"{self.name}()")
+            raise TypeError(f"{self.name}() has no use for {keyword}= here. {suggestion(keyword, sorted(self.known))}")
+        if adjust is not None:
+            choice("adjust", adjust, ["bonferroni"])
+        constants, sources, companions = {}, {}, {}
+        for role, given in self.companions.items():
+            if role in _MAY_BE_NUMBERS and is_number(given):
+                constants[role] = positive_number(role, given)
+            else:
+                sources[role] = (role,)
+                companions[role] = given
+        task = Task(analysis, sources, constants)
+        for rule in task.rules if constants else ():
+            rule.check({role: np.array([constants.get(role, np.nan)]) for role in ("value", *self.companions)})
+        return Request(task, companions, adjust is not None)

@@ -1,0 +1,1 @@
+"""Contrasts between an arm and its control."""

@@ -1,0 +1,1 @@
+"""pandas objects to Arrow columns and groups, and results back."""

@@ -1,0 +1,1 @@
+"""polars objects to Arrow columns and groups, and results back."""

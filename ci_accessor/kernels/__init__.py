@@ -1,0 +1,1 @@
+"""Array tricks and threads. There are no statistics here."""
