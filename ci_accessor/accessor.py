@@ -98,6 +98,7 @@ class Accessor(Generic[One, Table]):
         strata: Column = None,
         population: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **unsupported: Never,
     ) -> One:
         """The mean, by Student's t; by z with `sigma`; by Wilson's interval for 0/1 data.
@@ -131,6 +132,7 @@ class Accessor(Generic[One, Table]):
         strata: Column = None,
         population: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **unsupported: Never,
     ) -> One:
         """The share of booleans or 0/1 values that are true, or of successes among `trials`.
@@ -152,6 +154,32 @@ class Accessor(Generic[One, Table]):
         result: One = self._run(requests.closed_form, locals(), "proportion")
         return result
 
+    def total(
+        self,
+        confidence: float = 0.95,
+        *,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        population: Column = None,
+        adjust: Adjust = None,
+        details: bool = False,
+        **unsupported: Never,
+    ) -> One:
+        """The population's sum, or its count for booleans. It needs `weights`, which here have a scale, or `population`.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> f"{ci([3, 5, 6, 9, 12]).total(population=100):.0f}"
+        '700 [272, 1128]'
+        """
+        result: One = self._run(requests.closed_form, locals(), "total")
+        return result
+
     def median(
         self,
         confidence: float = 0.95,
@@ -162,7 +190,9 @@ class Accessor(Generic[One, Table]):
         weights: Column = None,
         cluster: Column = None,
         strata: Column = None,
+        population: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **unsupported: Never,
     ) -> One:
         """The median, between two order statistics ("order"), which never cover less than stated.
@@ -190,7 +220,9 @@ class Accessor(Generic[One, Table]):
         weights: Column = ...,
         cluster: Column = ...,
         strata: Column = ...,
+        population: Column = ...,
         adjust: Adjust = ...,
+        details: bool = ...,
     ) -> One: ...
     @overload
     def quantile(
@@ -204,7 +236,9 @@ class Accessor(Generic[One, Table]):
         weights: Column = ...,
         cluster: Column = ...,
         strata: Column = ...,
+        population: Column = ...,
         adjust: Adjust = ...,
+        details: bool = ...,
     ) -> Table: ...
     def quantile(
         self,
@@ -217,7 +251,9 @@ class Accessor(Generic[One, Table]):
         weights: Column = None,
         cluster: Column = None,
         strata: Column = None,
+        population: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **unsupported: Never,
     ) -> One | Table:
         """A quantile, by the methods of `median`. A bound that needs more rows is left open.
@@ -244,6 +280,7 @@ class Accessor(Generic[One, Table]):
         alternative: Alternative = "two-sided",
         counts: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **unsupported: Never,
     ) -> One:
         """The variance, by "bonett"; under 5 rows by "chi-square", which assumes normal data.
@@ -265,6 +302,7 @@ class Accessor(Generic[One, Table]):
         alternative: Alternative = "two-sided",
         counts: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **unsupported: Never,
     ) -> One:
         """The standard deviation, by the methods of `var`.
@@ -288,7 +326,9 @@ class Accessor(Generic[One, Table]):
         weights: Column = None,
         cluster: Column = None,
         strata: Column = None,
+        population: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **unsupported: Never,
     ) -> One:
         """The geometric mean of positive values, by t on their logarithms.
@@ -311,6 +351,7 @@ class Accessor(Generic[One, Table]):
         alternative: Alternative = "two-sided",
         counts: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **unsupported: Never,
     ) -> One:
         """The mean without the extremes, by "tukey-mclaughlin".
@@ -340,7 +381,9 @@ class Accessor(Generic[One, Table]):
         weights: Column = None,
         cluster: Column = None,
         strata: Column = None,
+        population: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **unsupported: Never,
     ) -> One:
         """Events per unit of exposure: "quasi-poisson" from 10 rows, else "exact" (Poisson).
@@ -372,6 +415,7 @@ class Accessor(Generic[One, Table]):
         strata: Column = None,
         population: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **unsupported: Never,
     ) -> One:
         """The column's sum over another's: "linearized", or "fieller" for an uncertain denominator.
@@ -402,6 +446,7 @@ class Accessor(Generic[One, Table]):
         alternative: Alternative = "two-sided",
         counts: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **unsupported: Never,
     ) -> One:
         """The correlation, by the "jackknife" on Fisher's z, or by "fisher", which assumes normal data.
@@ -431,6 +476,7 @@ class Accessor(Generic[One, Table]):
         alternative: Alternative = "two-sided",
         counts: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **unsupported: Never,
     ) -> One:
         """The area under the ROC curve of a column of scores, by "delong-logit" or "delong".
@@ -461,6 +507,7 @@ class Accessor(Generic[One, Table]):
         strata: Column = None,
         population: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **unsupported: Never,
     ) -> Table:
         """The share of each category in every group, zeros too, by the methods of `proportion`.
@@ -491,7 +538,9 @@ class Accessor(Generic[One, Table]):
         weights: Column = None,
         cluster: Column = None,
         strata: Column = None,
+        population: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **parameters: Any,
     ) -> One:
         """A bootstrap interval for a named statistic or for any function.
@@ -533,13 +582,16 @@ class Accessor(Generic[One, Table]):
         paired: Column = None,
         n_resamples: int | None = None,
         seed: Seed = 0,
+        block: int | Literal["auto"] | None = None,
         method: str = "auto",
         alternative: Alternative = "two-sided",
         counts: Column = None,
         weights: Column = None,
         cluster: Column = None,
         strata: Column = None,
+        population: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **parameters: Any,
     ) -> Table:
         """Each arm against a control, in every group.
@@ -590,6 +642,7 @@ class Accessor(Generic[One, Table]):
         strata: Column = None,
         population: Column = None,
         adjust: Adjust = None,
+        details: bool = False,
         **parameters: Any,
     ) -> Table:
         """Several statistics at one or several confidences, each by its default method.
@@ -627,6 +680,7 @@ class Accessor(Generic[One, Table]):
         weights: Column = None,
         cluster: Column = None,
         strata: Column = None,
+        population: Column = None,
         **parameters: Any,
     ) -> Table:
         """The statistic of each resample, in the columns `replicate` and `estimate`.

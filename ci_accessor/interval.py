@@ -7,6 +7,8 @@ from typing import Any
 
 from ci_accessor.report.text import format_interval
 
+_ALWAYS = 7  # The fields up to `note` are in every table.
+
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Interval:
@@ -31,6 +33,11 @@ class Interval:
         None, or why a bound is missing, open or doubtful.
     n_effective
         With sampling weights, the effective sample size; otherwise None.
+    std_error, df, design_effect, block
+        With `details=True`: the standard error, its degrees of freedom, the variance over that of as many
+        independent rows, and the block length. Each is None where the method has none.
+    adjust
+        "sequential" if the interval holds at all looks at once; otherwise None.
 
     Examples
     --------
@@ -52,6 +59,11 @@ class Interval:
     method: str
     note: str | None = None
     n_effective: float | None = None
+    std_error: float | None = None
+    df: float | None = None
+    design_effect: float | None = None
+    block: int | None = None
+    adjust: str | None = None
 
     @property
     def width(self) -> float:
@@ -63,9 +75,7 @@ class Interval:
     def to_dict(self) -> dict[str, Any]:
         """Return the fields by name, in the order of a result table's columns."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        if self.n_effective is None:
-            del values["n_effective"]
-        return values
+        return {name: value for at, (name, value) in enumerate(values.items()) if at < _ALWAYS or value is not None}
 
     def __iter__(self) -> Iterator[float]:
         return iter(self._bounds)
@@ -103,3 +113,5 @@ class Interval:
         yield f"n={self.n}"
         if self.n_effective is not None:
             yield f"n_effective={self.n_effective:.1f}"
+        if self.adjust is not None:
+            yield f"adjust={self.adjust!r}"

@@ -11,34 +11,40 @@ import numpy as np
 from scipy import fft
 
 from ci_accessor.data.design import Units
-from ci_accessor.kernels.segments import Array, stretches
+from ci_accessor.kernels.segments import Array, Segments, stretches
 from ci_accessor.statistics.base import Statistic
 from ci_accessor.statistics.sums import standardized
 
 
 @dataclass
 class Blocks:
-    """Each group's block length, and its correlation from one row to the next."""
+    """Each group's block length, and how strongly a row's terms follow from the last one's."""
 
     n: Array
     length: Array
     persistence: Array
+    missed: Array  # The correlation of the sums of neighbouring blocks, which resampling breaks.
 
     @classmethod
     def of(cls, statistic: Statistic, sides: Sequence[Units], block: int | Literal["auto"]) -> Blocks:
-        sample = sides[0].sample
-        groups, n = sides[0].by_group, sides[0].by_group.sizes
-        values = sides[0].totals(np.nan_to_num(standardized(sample["value"], sample.groups)[0], posinf=0, neginf=0))
-        values -= groups.broadcast(groups.sum(values) / n)
-        if block == "auto":
-            lengths = np.ceil([optimal_length(values[rows]) for rows in map(slice, groups.starts, groups.stops)])
-        else:
-            lengths = np.full(len(n), block)
-        products = values * np.roll(values, 1)
-        products[groups.starts] = 0
-        correlation = np.nan_to_num(groups.sum(products) / groups.sum(values * values))
+        """For one sample, or for two whose contrast is wanted.
+
+        The statistic's own terms, such as squares for a variance, may have a memory that the values lack. They alone
+        would understate it in a short series, so the longest memory among them, the values and their sizes counts.
+        """
+        groups, n, found = sides[0].by_group, sides[0].by_group.sizes, [_series(statistic, own) for own in sides]
+        series = [np.nan_to_num(own[0] - sum(own[1:]), posinf=0, neginf=0) for own in zip(*found, strict=True)]
+        series = [standardized(own, groups)[0] for own in series]
+        series = [own - groups.broadcast(groups.sum(own) / n) for own in series]
+        lengths, missed = np.empty(len(n), np.intp), np.empty(len(n))
+        for group, rows in enumerate(map(slice, groups.starts, groups.stops)):
+            wanted = max(optimal_length(own[rows]) for own in series) if block == "auto" else block
+            lengths[group] = length = min(max(ceil(wanted), 1), n[group])
+            sums = block_sums(series[0][rows], length)
+            missed[group] = np.sum(sums * np.roll(sums, length)) / np.sum(sums * sums)
+        correlation = np.max([_lag_one_correlation(own, groups) for own in series], axis=0)
         unbiased = correlation + (1 + 4 * correlation) / n  # Marriott and Pope (1954).
-        return cls(n, np.clip(lengths, 1, n).astype(np.intp), np.clip(unbiased, 0, 0.995))
+        return cls(n, lengths, np.clip(unbiased, 0, 0.995), np.nan_to_num(missed))
 
     @property
     def degrees_of_freedom(self) -> Array:
@@ -47,16 +53,34 @@ class Blocks:
 
     @property
     def shortfall(self) -> Array:
-        """The variance of a mean over what blocks of this length capture of it, for an AR(1) series."""
+        """The variance of a mean over what blocks of this length capture of it: for an AR(1) series, or as seen."""
         rho, length = self.persistence, self.length
         captured = 1 - 2 * rho * (1 - rho**length) / (length * (1 - rho * rho))
-        shortfall: Array = 1 / (captured * (1 - length / self.n))
+        shortfall: Array = np.maximum(1 / captured, 1 + 2 * self.missed) / (1 - length / self.n)
         return shortfall
 
     @property
     def effective_size(self) -> Array:
         size: Array = self.n * (1 - self.persistence) / (1 + self.persistence)
         return size
+
+
+def _series(statistic: Statistic, units: Units) -> list[Array]:
+    """At each point in time: the statistic's own terms, the values' deviations, and the sizes of those."""
+    sample = units.sample
+    deviations = sample["value"] - sample.groups.broadcast(sample.mean(sample["value"]))
+    own = statistic.influence(sample)
+    if own is None:
+        below = [sample["value"] <= sample.groups.broadcast(sample.ranks().quantile(q)) for q in statistic.quantiles]
+        own = below[0] - sum(below[1:]) * 1.0 if below else deviations
+    rows = (each - sample.groups.broadcast(sample.mean(each)) for each in (own, deviations, np.abs(deviations)))
+    return [units.weighted_totals(each / sample.groups.broadcast(sample.n)) for each in rows]
+
+
+def _lag_one_correlation(values: Array, groups: Segments) -> Array:
+    products = values * np.roll(values, 1)
+    products[groups.starts] = 0
+    return np.nan_to_num(groups.sum(products) / groups.sum(values * values))
 
 
 def block_sums(term: Array, length: int) -> Array:

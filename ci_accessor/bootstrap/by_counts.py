@@ -12,6 +12,7 @@ from ci_accessor.bootstrap.products import MOST_FOR_MATRIX, count_matrix
 from ci_accessor.bootstrap.resampler import JackknifeValues, Resampler
 from ci_accessor.bootstrap.scheme import GroupScheme, Scheme
 from ci_accessor.bootstrap.shifts import Shifts, vectors_and_shifts
+from ci_accessor.kernels.lazy import lazy
 from ci_accessor.kernels.segments import Array, Segments, length, split, stretches
 from ci_accessor.kernels.threads import each
 from ci_accessor.statistics.ordered import Counted, RankStatistic
@@ -44,9 +45,17 @@ class GroupResampler(Resampler):
     def _group_replicates(self, index: int, resample_range: slice) -> Array: ...
 
     def replicates(self, groups: Array, resample_range: slice) -> Array:
-        return np.stack(
+        values = np.stack(
             each(lambda index: self._group_replicates(index, resample_range), groups.tolist(), threads=self.threads)
         )
+        if "population" not in self.scheme.sample:
+            return values
+        estimate = self.estimate[groups, None]
+        return np.asarray(estimate + self._shrinkage[groups, None] * (values - estimate))
+
+    @lazy
+    def _shrinkage(self) -> Array:
+        return np.sqrt(self.scheme.unsampled)
 
     def jackknife(self) -> JackknifeValues:
         parts = each(self._jackknife, range(len(self.estimate)), threads=self.threads)
@@ -108,10 +117,12 @@ class RankResampler(GroupResampler):
         def evaluate(counts: Array) -> Array:
             counts = counts if column is None else counts.take(column, axis=1, mode="wrap")
             counts = counts if copies is None else counts * copies
-            if "weights" in columns:
+            empty = counts.sum(axis=1) == 0 if group.may_be_empty else None
+            counts = counts if empty is None else counts + empty[:, None]
+            if sample.weights is not None:
                 weighted = counts * columns["weights"]
                 counts = weighted * (counts.sum(axis=1) / weighted.sum(axis=1))[:, None]
-            return of_counts(counts)
+            return of_counts(counts) if empty is None else np.where(empty, np.nan, of_counts(counts))
 
         return evaluate
 

@@ -37,10 +37,8 @@ class FunctionResampler(GroupResampler):
         if group.unit_of_row is not None:
             order = group.unit_of_row.argsort(kind="stable")
             columns = [column[order] for column in columns]
-        if "cluster" not in self.scheme.sample:
+        if ((sizes := group.rows_in_unit) == 1).all():
             return lambda picks: self._call([column.take(picks, mode="wrap") for column in columns])
-        assert group.unit_of_row is not None
-        sizes = np.bincount(group.unit_of_row)
         starts = sizes.cumsum() - sizes
 
         def of_clusters(picks: Array) -> Array:
@@ -50,7 +48,7 @@ class FunctionResampler(GroupResampler):
         return of_clusters
 
     def _call(self, matrices: Sequence[Array]) -> Array:
-        if self.function.batched:
+        if self.function.batched and matrices[0].size:
             try:
                 return self.function(matrices).astype(float)
             except DATA_ERRORS:
@@ -59,6 +57,8 @@ class FunctionResampler(GroupResampler):
 
     def _call_once(self, columns: Sequence[Array]) -> float:
         check_in()
+        if not len(columns[0]):
+            return np.nan
         try:
             return float(self.function(columns))
         except DATA_ERRORS as error:
@@ -70,7 +70,7 @@ class FunctionResampler(GroupResampler):
 
         def evaluate(counts: Array) -> Array:
             with quietly():
-                if np.ptp(counts.sum(axis=1)):
+                if counts.max() > 1 or np.ptp(counts.sum(axis=1)) or not counts.any():
                     return np.concatenate([of_units(units.repeat(row)[None]) for row in counts])
                 return of_units(np.broadcast_to(units, counts.shape)[counts > 0].reshape(len(counts), -1))
 
@@ -80,7 +80,14 @@ class FunctionResampler(GroupResampler):
         group, self._current = self.scheme.group(index), index
         of_units, rng = self._of_units(group), self.draws.stream(Purpose.UNITS, resample_range.start)
         width = max(length(group.rows), int(self.scheme.n[index]))
-        with quietly():
-            return in_chunks(
-                lambda chunk: of_units(group.picks(rng, length(chunk))), length(resample_range), width, threads=False
+        of_counts = self._evaluator(group)
+
+        def resampled(chunk: slice) -> Array:
+            return (
+                of_counts(group.counts(rng, length(chunk)))
+                if group.absent.any()
+                else of_units(group.picks(rng, length(chunk)))
             )
+
+        with quietly():
+            return in_chunks(resampled, length(resample_range), width, threads=False)

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
 from ci_accessor.bootstrap.blocks import block_sums
-from ci_accessor.bootstrap.draws import StratumDraw
+from ci_accessor.bootstrap.draws import Purpose, StratumDraw
 from ci_accessor.bootstrap.products import Summands, batch_key, repeated_sums, resampled_means
 from ci_accessor.bootstrap.resampler import JackknifeValues, Resampler
+from ci_accessor.bootstrap.rescaling import rescaled, with_random_size
 from ci_accessor.bootstrap.scheme import GroupScheme, Scheme
 from ci_accessor.kernels.chunks import RowChunks
 from ci_accessor.kernels.lazy import lazy
 from ci_accessor.kernels.segments import Array, dense, length, runs
 from ci_accessor.kernels.threads import check_in
-from ci_accessor.statistics.sums import Means, SumStatistic
+from ci_accessor.statistics.sums import Means, SumStatistic, gradient
 
 # A pivot beyond this comes from a resample with no variance at all.
 _NO_VARIANCE_PIVOT = 1e100
@@ -27,16 +28,21 @@ class SumResampler(Resampler):
 
     def __init__(self, statistic: SumStatistic, scheme: Scheme) -> None:
         super().__init__(scheme)
-        sample, units = scheme.sample, scheme.units
+        sample, units, self.limits = scheme.sample, scheme.units, statistic.limits
         terms = statistic.terms(sample).of_units(units) if scheme.designed else statistic.terms(sample)
+        self.means = [units.group_sums(row) / units.count for row in terms.rows]
+        self.standard = terms.finish(self.means, sample.n)
+        self.estimate = terms.restore(self.standard)
+        self.finite = np.isfinite(sum(self.means))
+        self.drifts: list[Array] | None = None
+        self.pool = scheme
+        if scheme.is_survey:
+            terms, self.drifts = rescaled(terms, units)
+            self.pool = replace(scheme, shared_units=units.unstratified(), leave_one_out=False)
         self.formula, self.rows, self.terms, self.n = terms.formula, terms.rows, replace(terms, rows=[]), scheme.n
         self.drawn = scheme.n if self.draws.plan.size else units.count
         if scheme.blocks is not None:
             self.drawn = self.drawn / scheme.blocks.length
-        self.means = [units.group_sums(row) / units.count for row in self.rows]
-        self.standard = terms.finish(self.means, sample.n)
-        self.estimate = terms.restore(self.standard)
-        self.finite = np.isfinite(sum(self.means))
 
     def batch_key(self) -> Array:
         sizes, which = dense(super().batch_key())
@@ -54,27 +60,37 @@ class SumResampler(Resampler):
     def _extended(self) -> Summands:
         return Summands(self.rows, self.formula.extend)
 
+    def _finish(self, means: Means, groups: Array, resample_range: slice) -> Array:
+        if self.drifts is not None and (varies := np.any([drift[groups] != 0 for drift in self.drifts], axis=0)).any():
+            growth = np.ones((len(groups), length(resample_range)))
+            for at, size in zip(varies.nonzero()[0], self.drawn[groups][varies].astype(int).tolist(), strict=True):
+                growth[at] = self.draws.stream(Purpose.SIZES, size, resample_range.start).gamma(
+                    size, 1 / size, growth.shape[1]
+                )
+            centres, drifts = ([own[groups, None] for own in each] for each in (self.means, self.drifts))
+            means = with_random_size(means, centres, drifts, growth)
+        return self.terms.finish(means, self.n[groups, None], groups[:, None])
+
     def replicates(self, groups: Array, resample_range: slice) -> Array:
-        standard = self.terms.finish(
-            self._means(Summands(self.rows), groups, resample_range), self.n[groups, None], groups[:, None]
-        )
-        return self.terms.restore(standard, groups[:, None])
+        standard = self._finish(self._means(Summands(self.rows), groups, resample_range), groups, resample_range)
+        values = self.terms.restore(standard, groups[:, None])
+        return values if self.drifts is None else values.clip(*self.limits)  # Rescaled weights can be negative.
 
     def pivot_keys(self, groups: Array, resample_range: slice) -> Array:
-        means, n = self._means(self._extended, groups, resample_range), self.n[groups, None]
-        variances = self._variance(means, n)
-        distance = self.formula.finish(means, n)
+        means = self._means(self._extended, groups, resample_range)
+        variances = self._variance(means, self.n[groups, None], groups[:, None])
+        distance = self._finish(means, groups, resample_range)
         distance -= self.standard[groups, None]
-        return np.asarray(
-            np.multiply(np.divide(distance, variances, out=variances), np.abs(distance, out=distance), out=variances)
-        )
+        np.divide(distance, variances, out=variances)
+        return np.asarray(np.multiply(variances, np.abs(distance, out=distance), out=variances))
 
     def replicates_and_errors(self, groups: Array, resample_range: slice) -> tuple[Array, Array]:
-        means, n = self._means(self._extended, groups, resample_range), self.n[groups, None]
-        values = self.terms.restore(self.formula.finish(means, n), groups[:, None])
-        return values, self._error(self._variance(means, n), values, groups[:, None])
+        means = self._means(self._extended, groups, resample_range)
+        variances = self._variance(means, self.n[groups, None], groups[:, None])
+        values = self.terms.restore(self._finish(means, groups, resample_range), groups[:, None])
+        return values, self._error(variances, values, groups[:, None])
 
-    @lazy
+    @property
     def error(self) -> Array:
         return self._error(self._own_variance, self.estimate, slice(None))
 
@@ -84,7 +100,7 @@ class SumResampler(Resampler):
 
     @lazy
     def pivot_unit(self) -> Array:
-        return np.asarray(1 / np.sqrt(self.drawn - 1))
+        return np.asarray(1 / np.sqrt(self.drawn - (self.drifts is None)))  # Rescaled terms have no bias left.
 
     def unpivot(self, pivot: Array) -> Array:
         std = np.sqrt(self._own_variance)
@@ -92,76 +108,61 @@ class SumResampler(Resampler):
         constant = ((std < 1 / _NO_VARIANCE_PIVOT) | (self.standard == -np.inf)) & self.finite
         return self.terms.restore(np.where(constant, self.standard, self.standard - pivot * std))
 
-    def _variance(self, means: Means, n: Array) -> Array:
+    def _variance(self, means: Means, n: Array, groups: Array | slice) -> Array:
         assert self.formula.variance is not None
-        return self.formula.variance(means, n)
+        variances = self.formula.variance(means, n)
+        return variances if self.drifts is None else variances + self._variance_of_size[groups]
+
+    @lazy
+    def _variance_of_size(self) -> Array:
+        slopes = gradient(lambda means: self.terms.finish(means, self.n), self.means)
+        return np.asarray(np.square(sum(slope * drift for slope, drift in zip(slopes, self.drifts or (), strict=True))))
 
     @lazy
     def _own_variance(self) -> Array:
         """The sample's own: from the resample that draws every unit equally."""
-        units, extend = self.scheme.units, self.formula.extend
+        scheme, extend = self.pool, self.formula.extend
         assert extend is not None
         further = self._chunks.sums(lambda *rows: extend(rows), self.rows)
-        means = np.array([*self.means, *(total / units.count for total in further)])
-        if "strata" in self.scheme.sample or self.scheme.blocks is not None:
-            for group in (~self.scheme.single_pool).nonzero()[0].tolist():
-                parts = (
-                    self._within_stratum(pool, terms.means(repeats) * pool.drawn)
-                    for pool, terms, repeats in self._pools(self._extended, self.scheme.group(group))
-                )
-                means[:, group] = sum(parts) / self.drawn[group]
-        return self._variance(list(means), self.n)
+        means = np.array([*self.means, *(total / scheme.units.count for total in further)])
+        for group in range(len(self.estimate)) if scheme.blocks is not None else ():
+            parts = (terms.means() * pool.drawn for pool, terms in self._blocks(self._extended, scheme.group(group)))
+            means[:, group] = sum(parts) / self.drawn[group]
+        return self._variance(list(means), self.n, slice(None))
 
     def _means(self, terms: Summands, groups: Array, resample_range: slice) -> Means:
         """By (term, group, resample)."""
-        scheme, by_group = self.scheme, self.scheme.units.by_group
+        scheme, by_group = self.pool, self.pool.units.by_group
         if scheme.single_pool[groups].all():
             sizes, starts = by_group.sizes[groups], by_group.starts[groups]
             pools = [(scheme.pool(int(sizes[run.start])), starts[run]) for run in runs(sizes)]
             return list(resampled_means(terms, pools, self.draws, resample_range))
-        return list(np.stack([self._means_of_pools(terms, group, resample_range) for group in groups.tolist()], axis=1))
+        sums = (self._sums(terms, scheme.group(group), resample_range) / self.drawn[group] for group in groups.tolist())
+        return list(np.stack(list(sums), axis=1))
 
-    def _means_of_pools(self, terms: Summands, group: int, resample_range: slice) -> Array:
-        sums = np.zeros(1)
-        for position, (pool, own, repeats) in enumerate(self._pools(terms, self.scheme.group(group))):
-            check_in()
-            pool = pool._replace(stratum=position)
-            if repeats is None:
-                part = (
-                    pool.drawn * resampled_means(own, [(pool, np.zeros(1, np.intp))], self.draws, resample_range)[:, 0]
-                )
-            else:
-                part = repeated_sums(own, repeats, self.draws, pool, resample_range)
-            sums = sums + self._within_stratum(pool, part)
-        means: Array = sums / self.drawn[group]
-        return means
+    def _sums(self, terms: Summands, group: GroupScheme, resample_range: slice) -> Array:
+        check_in()
+        if group.repeats is not None:
+            return repeated_sums(terms.part(group.units), group.repeats, self.draws, group.pools[0], resample_range)
+        pools = [(group.pools[0], terms.part(group.units))] if group.block is None else self._blocks(terms, group)
+        first = np.zeros(1, np.intp)
+        parts = (pool.drawn * resampled_means(own, [(pool, first)], self.draws, resample_range) for pool, own in pools)
+        return reduce(np.add, parts)[:, 0]
 
-    def _pools(self, terms: Summands, group: GroupScheme) -> Iterator[tuple[StratumDraw, Summands, Array | None]]:
-        """Each pool of a group, with its units' terms and repeats."""
-        terms = terms.part(group.units)
-        if group.block is None:
-            for pool, units in group.strata():
-                yield pool, terms.part(units), None if group.repeats is None else group.repeats[units]
-            return
-        whole, rest = divmod(group.size, group.block)
-        for drawn, block in [(whole, group.block), (1, rest)][: 2 if rest else 1]:
-            yield (
-                StratumDraw(group.size, drawn),
-                replace(terms, rows=[block_sums(row, block) for row in terms.rows]),
-                None,
+    def _blocks(self, terms: Summands, group: GroupScheme) -> list[tuple[StratumDraw, Summands]]:
+        """A resample is some whole blocks and one that is cut short. Each kind is a pool of the sums of blocks."""
+        assert group.block is not None
+        terms, (whole, rest) = terms.part(group.units), divmod(group.size, group.block)
+        return [
+            (
+                StratumDraw(group.size, drawn, stratum=at),
+                replace(terms, rows=[block_sums(row, rows) for row in terms.rows]),
             )
-
-    def _within_stratum(self, pool: StratumDraw, sums: Array) -> Array:
-        """Centre a stratum's sums of products, since differences between strata add no error."""
-        count = len(self.rows)
-        if "strata" not in self.scheme.sample or len(sums) == count:
-            return sums
-        assert self.formula.extend is not None
-        centred = sums[count:] - np.stack(self.formula.extend(list(sums[:count]))) / pool.drawn
-        return np.concatenate([sums[:count], centred * (pool.drawn / max(pool.drawn - 1, 1))])
+            for at, (drawn, rows) in enumerate([(whole, group.block), (1, rest)][: 2 if rest else 1])
+        ]
 
     def jackknife(self) -> JackknifeValues:
-        units, terms, count = self.scheme.units, self.terms, len(self.rows)
+        units, terms, count = self.pool.units, self.terms, len(self.rows)
         n = self.scheme.sample.n * (1 - 1 / units.count)
 
         def change(rest: Means, others: Array, standard: Array, *arguments: Array) -> Array:

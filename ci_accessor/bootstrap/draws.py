@@ -49,6 +49,7 @@ class Purpose(IntEnum):
     GROUP = 6
     SHIFTS = 7
     RINGS = 8
+    SIZES = 9
 
 
 class StratumDraw(NamedTuple):
@@ -61,7 +62,7 @@ class StratumDraw(NamedTuple):
     size: int
     drawn: int
     leave_one_out: bool = False
-    stratum: int = 0  # Strata add up, so they must not share their draws.
+    stratum: int = 0  # Pools that add up must not share their draws.
 
     def picks(self, rng: np.random.Generator, resamples: int) -> Array:
         shape, leave_one_out = (resamples, self.drawn), self.leave_one_out and self.size > 1

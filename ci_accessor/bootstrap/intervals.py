@@ -43,7 +43,11 @@ def bootstrap(
     estimate = source.estimate
     acceleration = source.error_and_acceleration()[1] if family == "bca" else estimate
 
+    error = np.full(len(estimate), np.nan)
+
     def ends(distribution: Distribution, groups: Array | slice) -> Ends:
+        if level.details and family != "studentized":
+            error[groups] = distribution.std()
         if family == "bca":
             return bca(distribution, estimate[groups], level, acceleration[groups])
         return SIMPLE["percentile" if family == "studentized" else family](distribution, estimate[groups], level)
@@ -59,6 +63,12 @@ def bootstrap(
         _unpivot(bounds, source, level, statistic.resampling.pivot_range if refinement else None)
     elif refinement == "expanded":
         _expand(bounds, source, level, link, statistic.resampling.units_per_degree)
+    if level.details:
+        df, shortfall = source.small_sample()
+        error = (
+            source.error if family == "studentized" else error * np.sqrt(shortfall if refinement == "expanded" else 1)
+        )
+        bounds.with_fields(std_error=error, df=df if refinement in ("limited", "expanded") else df * np.nan)
     return bounds
 
 

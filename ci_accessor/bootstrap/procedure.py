@@ -169,7 +169,7 @@ class Bootstrap:
 
 
 def remark_on_textbook(bounds: Bounds, n: Array, limits: tuple[float, float], level: Level) -> None:
-    fine = bounds.unremarked()
+    fine = ~np.isnan(bounds.lower)
     bounds.remark(fine & (n < FEW_ROWS), f"under {FEW_ROWS} rows this method covers too rarely; use 'auto'")
     outside = (level.lower & (bounds.lower < limits[0])) | (level.upper & (bounds.upper > limits[1]))
     bounds.remark(fine & outside, "a bound lies outside the statistic's range; use method='auto'")

@@ -41,9 +41,9 @@ class Summands:
         rows = [row.take(units, mode="wrap") for row in self.rows]
         return np.array(rows if self.extend is None else rows + self.extend(rows))
 
-    def means(self, repeats: Array | None) -> Array:
+    def means(self) -> Array:
         further = [] if self.extend is None else self.extend(self.rows)
-        return np.array([np.average(row, weights=repeats) for row in (*self.rows, *further)])
+        return np.array([row.mean() for row in (*self.rows, *further)])
 
 
 def resampled_means(

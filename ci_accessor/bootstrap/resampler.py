@@ -75,6 +75,11 @@ class ReplicateSource(ABC):
         raise NotImplementedError
 
     @property
+    def error(self) -> Array:
+        """The standard error that pivots are measured in."""
+        raise NotImplementedError
+
+    @property
     def pivot_unit(self) -> Array | float:
         """The size of one standard error among the pivots."""
         return 1.0

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ci_accessor.bootstrap.blocks import Blocks, block_rows
-from ci_accessor.bootstrap.draws import Draws, StratumDraw, multinomial, tally
+from ci_accessor.bootstrap.draws import Draws, StratumDraw, below, multinomial, random_bits, tally
 from ci_accessor.data.bounds import Bounds
 from ci_accessor.data.design import Units
 from ci_accessor.data.sample import Sample
@@ -53,11 +53,24 @@ class Scheme:
     def designed(self) -> bool:
         return self.sample.has_design or self.blocks is not None
 
+    @property
+    def is_survey(self) -> bool:
+        return "sampled" in self.units.design
+
+    @property
+    def unsampled(self) -> Array:
+        """The finite population correction of each group: its strata's, by their share of the squared weights."""
+        units = self.units
+        squares = units.stratum_sums(np.square(units.weighted_totals(None)))
+        return np.asarray(units.groups.dot(squares, units.unsampled) / units.groups.sum(squares))
+
     @lazy
     def single_pool(self) -> Array:
         """The groups whose resamples are counts of equally likely units."""
         single: Array = (self.units.groups.sizes == 1) & (self.units.count == self.units.by_group.sizes)
-        return single & (self.blocks is None)
+        return np.asarray(
+            single & (self.units.groups.sum(self.units.sampled) == self.units.count) & (self.blocks is None)
+        )
 
     def pool(self, size: int, drawn: float | None = None) -> StratumDraw:
         return StratumDraw(size, self.draws.plan.size or int(drawn or size), self.leave_one_out)
@@ -75,6 +88,7 @@ class Scheme:
             None if units.of_row is None else units.of_row[rows] - own.start,
             None if units.repeats is None or sizes == counts else units.repeats[own],
             None if self.blocks is None else int(self.blocks.length[index]),
+            (units.sampled - units.present)[strata],
         )
 
     @property
@@ -89,7 +103,7 @@ class Scheme:
         if self.blocks is not None:
             return self.blocks.shortfall
         count = self.units.count
-        return np.ones(len(count)) if self.leave_one_out else count / (count - 1)
+        return np.ones(len(count)) if self.leave_one_out or self.is_survey else count / (count - 1)
 
     @property
     def effective_size(self) -> Array:
@@ -101,6 +115,8 @@ class Scheme:
             short = (self.blocks.effective_size < FEW_UNITS) | (self.blocks.n < 5 * self.blocks.length)
             bounds.remark(short, "the series is short beside its memory: it may cover too rarely")
             bounds.withhold(self.blocks.n < 2 * self.blocks.length, "needs at least 2 blocks; use a shorter block=")
+        if self.blocks is not None:
+            bounds.with_fields(block=self.blocks.length.astype(float))
         if self.sample.has_design:
             remark_on_design(bounds, self.units)
         else:
@@ -117,10 +133,24 @@ class GroupScheme:
     unit_of_row: Array | None
     repeats: Array | None
     block: int | None
+    absent: Array  # The units of each stratum that have no rows here, but may be drawn.
 
     @property
     def size(self) -> int:
         return int(self.units.stop - self.units.start)
+
+    @lazy
+    def rows_in_unit(self) -> Array:
+        return (
+            np.ones(self.size, np.intp)
+            if self.unit_of_row is None
+            else np.bincount(self.unit_of_row, minlength=self.size)
+        )
+
+    @lazy
+    def may_be_empty(self) -> bool:
+        """Whether a resample can miss every row of the group."""
+        return bool(self.absent.any() or not self.rows_in_unit.all())
 
     def strata(self) -> Iterator[tuple[StratumDraw, slice]]:
         """Each pool with its units, counted from the group's first."""
@@ -150,8 +180,25 @@ class GroupScheme:
     def counts(self, rng: np.random.Generator, resamples: int) -> Array:
         """How often each unit is drawn in each of some independent resamples."""
         if self.repeats is not None:
-            strata = [multinomial(rng, pool.drawn, self.repeats[units], resamples) for pool, units in self.strata()]
-            return np.concatenate(strata, axis=1)
+            strata = (
+                multinomial(rng, pool.drawn + absent, np.append(self.repeats[units], absent), resamples)[:, :-1]
+                for (pool, units), absent in zip(self.strata(), self.absent, strict=True)
+            )
+            return np.concatenate(list(strata), axis=1)
+        if self.absent.any():
+            return self._counts_in_subgroup(rng, resamples)
         if len(self.pools) == 1 and self.block is None:
             return self.pools[0].counts(rng, resamples)
         return tally(self.picks(rng, resamples), self.size)
+
+    def _counts_in_subgroup(self, rng: np.random.Generator, resamples: int) -> Array:
+        """A binomial number of each stratum's draws fall on the subgroup, and only those are made."""
+        present = np.array([pool.size for pool in self.pools])
+        sampled = present + self.absent.astype(int)
+        left_out = np.where(sampled > 1, rng.integers(sampled, size=(resamples, len(present))), 1)
+        eligible = present - (left_out < present)
+        drawn = rng.binomial(sampled, eligible / np.maximum(sampled - 1, 1)).ravel()
+        picks = below(eligible.ravel().repeat(drawn), random_bits(rng, drawn.sum()))
+        picks += picks >= left_out.ravel().repeat(drawn)
+        picks += (np.arange(resamples)[:, None] * self.size + (present.cumsum() - present)).ravel().repeat(drawn)
+        return np.bincount(picks, minlength=resamples * self.size).reshape(resamples, -1)

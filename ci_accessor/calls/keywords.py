@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, NoReturn
 
 import numpy as np
@@ -24,6 +25,7 @@ from ci_accessor.statistics.quantile import Quantile
 
 DESIGNS = DESIGN_ROLES | {"counts"}
 _MAY_BE_NUMBERS = ("trials", "exposure", "population")
+_MAY_BE_LISTS = ("cluster", "strata", "paired")
 _PERCENTILE = re.compile(r"p(\d+(\.\d+)?)")
 
 
@@ -49,6 +51,13 @@ class Call:
             self.companions[role] = value
         return value is not None
 
+    def level(self, confidence: object, alternative: object) -> Level:
+        details, adjust = self.take("details", False), self.take("adjust")
+        if not isinstance(details, bool | np.bool_):
+            raise TypeError(f"details={details!r} must be True or False.")
+        adjust = None if adjust is None else choice("adjust", adjust, ["bonferroni"])
+        return replace(arguments.level(confidence, alternative), details=bool(details), adjust=adjust)
+
     def design(self) -> None:
         for role in sorted(DESIGNS):
             self.companion(role)
@@ -61,6 +70,11 @@ class Call:
             for role, (required, default) in statistic.inputs.items():
                 if not self.companion(role, default) and required:
                     raise TypeError(f"{statistic.name} needs another column. Give {role}=.")
+            if statistic.is_total and self.given.keys().isdisjoint(("weights", "population")):
+                raise TypeError(
+                    "A total needs to know how many each row stands for. Give weights= (the inverse of each row's "
+                    "chance to be drawn) or population=. For the sum of these rows alone there is no interval."
+                )
         return outputs
 
     def statistic(self, named: object) -> Statistic:
@@ -163,21 +177,29 @@ class Call:
         raise TypeError(f"{subject} does not take {role}=. Use bootstrap(), which does.")
 
     def request(self, analysis: Analysis) -> Request:
-        adjust = self.take("adjust")
         for keyword in self.given.keys() - self.known:
             if keyword == "block":
                 self._refuse_design(keyword, f"{self.name}()")
             raise TypeError(f"{self.name}() has no use for {keyword}= here. {suggestion(keyword, sorted(self.known))}")
-        if adjust is not None:
-            choice("adjust", adjust, ["bonferroni"])
-        constants, sources, companions = {}, {}, {}
+        constants, sources, companions = {}, {}, dict[str, Any]()
         for role, given in self.companions.items():
             if role in _MAY_BE_NUMBERS and is_number(given):
                 constants[role] = positive_number(role, given)
             else:
-                sources[role] = (role,)
-                companions[role] = given
+                names = _names(role, given)
+                sources[role] = tuple(role if at == 0 else f"{role}_{at + 1}" for at in range(len(names)))
+                companions |= dict(zip(sources[role], names, strict=True))
         task = Task(analysis, sources, constants)
         for rule in task.rules if constants else ():
             rule.check({role: np.array([constants.get(role, np.nan)]) for role in ("value", *self.companions)})
-        return Request(task, companions, adjust is not None)
+        return Request(task, companions, "adjust" in self.given)
+
+
+def _names(role: str, given: Any) -> list[Any]:
+    """The columns that an argument stands for. Only a list of names, or of polars expressions, is several."""
+    is_several = role in _MAY_BE_LISTS and isinstance(given, list) and bool(given)
+    return (
+        list(given)
+        if is_several and all(isinstance(each, str) or hasattr(each, "alias") for each in given)
+        else [given]
+    )

@@ -6,7 +6,6 @@ from typing import Any
 
 from ci_accessor.bootstrap.intervals import METHODS
 from ci_accessor.bootstrap.procedure import Bootstrap
-from ci_accessor.calls import arguments
 from ci_accessor.calls.keywords import Call
 from ci_accessor.comparison.contrast import EFFECTS, Contrast
 from ci_accessor.comparison.methods import methods
@@ -23,7 +22,8 @@ from ci_accessor.statistics.quantile import Quantile
 
 
 def closed_form(name: str, /, confidence: object, method: object, alternative: object, **keywords: Any) -> Request:
-    level, call = arguments.level(confidence, alternative), Call(name, keywords)
+    call = Call(name, keywords)
+    level = call.level(confidence, alternative)
     return call.request(Estimates((call.closed_form(call.statistic(name), method),), (level,)))
 
 
@@ -32,19 +32,22 @@ def quantiles(q: object, confidence: object, method: object, alternative: object
         raise TypeError(f"q={q!r} is not a number. To pick a column, write .ci[{q!r}].quantile(0.9).")
     if not is_list(q):
         return closed_form("quantile", confidence, method, alternative, q=q, **keywords)
-    level, call = arguments.level(confidence, alternative), Call("quantile", keywords)
+    call = Call("quantile", keywords)
+    level = call.level(confidence, alternative)
     statistics = [Quantile(each) for each in _listed("q", q)]
     procedures = tuple(call.closed_form(statistic, method) for statistic in statistics)
     return call.request(Estimates(procedures, (level,), ("q", tuple(each.q for each in statistics))))
 
 
 def shares(confidence: object, method: object, alternative: object, **keywords: Any) -> Request:
-    level, call = arguments.level(confidence, alternative), Call("shares", keywords)
+    call = Call("shares", keywords)
+    level = call.level(confidence, alternative)
     return call.request(Shares(call.closed_form(Proportion(), method), level))
 
 
 def bootstrap(statistic: object, confidence: object, method: object, alternative: object, **keywords: Any) -> Request:
-    level, call = arguments.level(confidence, alternative), Call("bootstrap", keywords)
+    call = Call("bootstrap", keywords)
+    level = call.level(confidence, alternative)
     if is_list(statistic) or is_list(keywords.get("q")):
         raise TypeError("bootstrap() takes one statistic. For several, use summary([...], method='percentile').")
     outputs, plan = call.statistics(statistic), call.plan(blocks=True)
@@ -54,7 +57,7 @@ def bootstrap(statistic: object, confidence: object, method: object, alternative
 
 def summary(statistics: object, confidence: object, method: object, alternative: object, **keywords: Any) -> Request:
     call, named = Call("summary", keywords), _listed("statistics", statistics)
-    levels = tuple(arguments.level(each, alternative) for each in _listed("confidence", confidence))
+    levels = tuple(call.level(each, alternative) for each in _listed("confidence", confidence))
     plan, procedures, labels = call.plan(), list[Procedure](), []
     resampled = isinstance(method, str) and method.lower() in METHODS
     for each in named:
@@ -86,7 +89,8 @@ def compare(
     alternative: object,
     **keywords: Any,
 ) -> Request:
-    level, call = arguments.level(confidence, alternative), Call("compare", keywords)
+    call = Call("compare", keywords)
+    level = call.level(confidence, alternative)
     if not call.companion("by"):
         raise TypeError("by=None: give the column that names each row's arm.")
     if control is None or is_list(control) or control != control:
@@ -94,9 +98,10 @@ def compare(
     compared = call.statistic(statistic)
     call.refuse_sigma()
     call.design()
-    setting = Setting(
-        compared, call.roles(compared), choice("effect", effect, EFFECTS), call.companion("paired"), call.plan()
-    )
+    plan = call.plan(blocks=True)
+    if plan.block is not None and "counts" in call.given:
+        raise ValueError("block= cannot be combined with counts= in compare(). Repeat the rows instead.")
+    setting = Setting(compared, call.roles(compared), choice("effect", effect, EFFECTS), call.companion("paired"), plan)
     scope = f" for the {'paired ' * setting.paired}{setting.effect} of {compared.name}"
     contrast = Contrast(setting, choice("method", method, methods(setting), scope))
     if contrast.method.resamples:

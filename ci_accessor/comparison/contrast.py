@@ -18,7 +18,7 @@ from ci_accessor.kernels.lazy import lazy, without_lazy
 from ci_accessor.kernels.segments import Array
 from ci_accessor.statistics.base import Method
 from ci_accessor.statistics.closed_form import remark_on_assumed_binary
-from ci_accessor.statistics.explanations import explain, open_unwanted
+from ci_accessor.statistics.explanations import CENSUS, explain, open_unwanted
 from ci_accessor.statistics.proportion import Proportion
 from ci_accessor.statistics.student import UNBOUNDED
 
@@ -78,7 +78,10 @@ class Contrast:
         if arms.paired:  # Pairs that differ alike, such as by 0.1, do so only to within rounding.
             size = abs(bounds.estimate) if setting.is_ratio else np.maximum(abs(arm), abs(control))
             tied |= (bounds.upper - bounds.lower) * np.sqrt(fewest) < 1e-14 * size
-        bounds.remark(tied & bounds.unremarked() & (level.tail != 0.5), "ties leave the interval no width")
+        bounds.remark(
+            tied & ~bounds.note.mentions("no width") & ~bounds.note.mentions(CENSUS) & (level.tail != 0.5),
+            "ties leave the interval no width",
+        )
         if setting.effect == "lift":
             limits, sign = (limits[0] - 1, inf), np.where(control < 0, -1, 1)
             bounds = bounds.mapped(lambda ratio: sign * (ratio - 1))
@@ -87,8 +90,10 @@ class Contrast:
 
 
 def _remark_on_unbounded(bounds: Bounds, control: Array, *, signed: bool) -> None:
-    unbounded = (np.isinf(bounds.lower) | np.isinf(bounds.upper)) & bounds.unremarked()
+    unbounded = (np.isinf(bounds.lower) | np.isinf(bounds.upper)) & ~bounds.note.mentions(" need")
     if signed:  # A set that passes through infinity comes back from the other side.
         unbounded |= control == 0
         bounds.lower[unbounded], bounds.upper[unbounded] = -inf, inf
-    bounds.remark(unbounded, UNBOUNDED).remark((control == 0) & (not signed), "the control is zero: no upper bound")
+    bounds.remark(unbounded & (signed | (control != 0)), UNBOUNDED).remark(
+        (control == 0) & (not signed), "the control is zero: no upper bound"
+    )

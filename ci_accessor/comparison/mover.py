@@ -49,7 +49,7 @@ def correlation_of(setting: Setting, arms: Arms[Any]) -> Array | float:
 def _of_own_intervals(setting: Setting, each_arm: ClosedForm | Bootstrap, arms: Arms[Any], level: Level) -> Bounds:
     arm, control = (each_arm.bounds(side, level) for side in arms)
     bounds = mover(arm, control, "mover", ratio=setting.is_ratio, correlation=correlation_of(setting, arms))
-    bounds.note = control.note.where(arm.unremarked(), arm.note)
+    bounds.remark(~control.unremarked(), control.note).remark(~arm.unremarked(), arm.note)
     missing = np.isnan([arm.lower, arm.upper, control.lower, control.upper]).any(axis=0)
     bounds.lower[missing] = bounds.upper[missing] = np.nan
     return with_arms(bounds.clipped(*setting.limits), arm.estimate, control.estimate)

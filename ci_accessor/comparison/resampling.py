@@ -49,7 +49,7 @@ def _pairs_are_rows(setting: Setting) -> bool:
 
 def by_resampling(setting: Setting, name: str, arms: Arms[Sample], level: Level) -> Bounds:
     statistic, textbook = setting.statistic, name in TEXTBOOK
-    if _pairs_are_rows(setting) and not statistic.is_total:
+    if _pairs_are_rows(setting):
         return _of_pairs(setting, name, arms, level)
     procedure, together = Bootstrap(statistic, setting.roles, name, setting.plan), arms.paired or arms.joint
     if name == "auto":
@@ -88,7 +88,7 @@ def _open_where_an_arm_is(bounds: Bounds, quantile: Quantile, source: EffectSour
         below, above = np.isinf(own.lower), np.isinf(own.upper)
         bounds.lower[np.where(rises, below, above)] = -inf
         bounds.upper[np.where(rises, above, below)] = inf
-        bounds.note = own.note.formatted("in an arm, {}").where(below | above, bounds.note)
+        bounds.remark(below | above, own.note.formatted("in an arm, {}"))
 
 
 class EffectSource(ReplicateSource):
@@ -134,13 +134,19 @@ class EffectSource(ReplicateSource):
         spread = np.square(arm_error / scale) + np.square(control_error * (times / scale))
         return np.asarray(change * np.abs(change) / np.maximum(spread, NO_VARIANCE))
 
-    def unpivot(self, pivot: Array) -> Array:
+    @property
+    def error(self) -> Array:
         arm, control = self._studentized_arms()
-        error = np.hypot(arm.error, self._slope() * control.error)
+        return np.asarray(
+            np.hypot(arm.error, self._slope() * control.error) / (np.abs(control.estimate) if self.ratio else 1)
+        )
+
+    def unpivot(self, pivot: Array) -> Array:
+        control, error = self._studentized_arms()[1], self.error
         if self.ratio:
             size, unknown = np.abs(control.estimate), np.full(len(error), np.nan)
-            ratio = Estimate(self.estimate, error / size, unknown, unknown, unknown)
-            correlation = np.where(error > 0, self._slope() * control.error / error, 0)
+            ratio = Estimate(self.estimate, error, unknown, unknown, unknown)
+            correlation = np.where(error > 0, self._slope() * control.error / (error * size), 0)
             return Quotient(ratio, control.error / size, correlation).fieller_root(-pivot)
         pivot = np.where(np.abs(pivot) > 1e100, pivot * np.inf, pivot)
         bound: Array = self.estimate - pivot * error

@@ -21,7 +21,8 @@ class Level:
     tail: float
     lower: bool = True
     upper: bool = True
-    details: bool = False  # Whether fields that take work of their own are wanted.
+    details: bool = False  # Whether the fields `std_error`, `df` and the like are wanted.
+    adjust: str | None = None  # The name of what makes many intervals hold together.
 
     @property
     def z(self) -> float:
@@ -73,8 +74,14 @@ class Bounds:
     def __len__(self) -> int:
         return len(self.estimate)
 
-    def remark(self, where: Array, note: str) -> Bounds:
-        """Set a note, over any earlier one: callers go from the mildest cause to the gravest."""
+    def remark(self, where: Array, note: Texts | str) -> Bounds:
+        """Add a cause of doubt before any earlier ones: callers go from the mildest to the gravest."""
+        if np.count_nonzero(where):
+            self.note.prepend(where, note)
+        return self
+
+    def explain(self, where: Array, note: str) -> Bounds:
+        """Give the one reason beside which any earlier ones are moot."""
         if np.count_nonzero(where):
             self.note[where] = note
         return self

@@ -61,6 +61,9 @@ class Texts:
             if (held := words[code]) is None or texts not in held:
                 self[where & (codes == code)] = texts if held is None else f"{texts}; {held}"
 
+    def mentions(self, part: str) -> Array:
+        return np.array([word is not None and part in word for word in self.words])[self.codes]
+
     def is_none(self) -> Array:
         missing: Array = self.codes == self.words.get(None, -1)
         return missing

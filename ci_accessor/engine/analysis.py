@@ -10,13 +10,13 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from ci_accessor.data.bounds import Bounds
+from ci_accessor.data.bounds import Bounds, Level
 from ci_accessor.data.cells import Cells
-from ci_accessor.data.columns import Kind
+from ci_accessor.data.columns import Kind, kind_of, result_type
 from ci_accessor.data.moments import Moments, MomentSpec
 from ci_accessor.data.rules import Rule
-from ci_accessor.data.sample import Sample
-from ci_accessor.data.texts import join_fields
+from ci_accessor.data.sample import DESIGN_ROLES, Sample
+from ci_accessor.data.texts import Texts, join_fields
 from ci_accessor.data.windows import Windows
 from ci_accessor.engine.result_types import statistic_type
 from ci_accessor.kernels.segments import Array
@@ -54,16 +54,21 @@ class Rows:
         return Rows(self.group[which], keys, join_fields([self.fields], lambda arrays: arrays[0][which]))
 
 
-def interval_fields(bounds: Bounds, n: Array, confidence: float) -> dict[str, Any]:
-    return {
+def interval_fields(bounds: Bounds, n: Array, level: Level) -> dict[str, Any]:
+    fields = {
         "estimate": bounds.estimate,
         "lower": bounds.lower,
         "upper": bounds.upper,
         "n": n,
-        "confidence": np.full(len(n), confidence),
+        "confidence": np.full(len(n), level.confidence),
         "method": bounds.method,
         "note": bounds.note,
     }
+    if level.details:
+        known = ~np.isnan(bounds.lower) | ~np.isnan(bounds.upper)
+        fields |= {name: np.where(known, bounds.field(name), np.nan) for name in ("std_error", "df", "design_effect")}
+        fields["block"] = np.nan_to_num(bounds.field("block"))
+    return fields if level.adjust is None else fields | {"adjust": Texts.same(len(n), level.adjust)}
 
 
 def interval_types(value: pa.DataType, roles: Collection[str], **extra: pa.DataType) -> dict[str, pa.DataType]:
@@ -75,6 +80,21 @@ def interval_types(value: pa.DataType, roles: Collection[str], **extra: pa.DataT
         **extra,
         **({"n_effective": pa.float64()} if "weights" in roles else {}),
     }
+
+
+def optional_types(
+    value: pa.DataType, roles: Collection[str], level: Level, *, blocks: bool = False
+) -> dict[str, pa.DataType]:
+    """Of the fields that `details`, `adjust` and `sequential` add."""
+    types = {}
+    if level.details:
+        types = {
+            "std_error": result_type(value, elapsed=True) if kind_of(value).temporal else value,
+            "df": pa.float64(),
+        }
+        types |= {} if DESIGN_ROLES.isdisjoint(roles) else {"design_effect": pa.float64()}
+        types |= {"block": pa.int64()} if blocks else {}
+    return types if level.adjust is None else types | {"adjust": pa.large_string()}
 
 
 class Analysis(ABC):
@@ -139,8 +159,8 @@ class Analysis(ABC):
     @abstractmethod
     def key_types(self, types: Types) -> dict[str, pa.DataType]: ...
 
-    def field_types(self, types: Types) -> dict[str, pa.DataType]:
-        return interval_types(self.value_type(types), types)
+    @abstractmethod
+    def field_types(self, types: Types) -> dict[str, pa.DataType]: ...
 
     def check_labels(self, labels: Labels) -> None:  # noqa: B027
         """Refuse a call that makes no sense with these labels, which are all that the data hold."""

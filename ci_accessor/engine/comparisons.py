@@ -29,10 +29,11 @@ from ci_accessor.engine.analysis import (
     check_result_size,
     interval_fields,
     interval_types,
+    optional_types,
 )
 from ci_accessor.kernels.segments import Array, batches
 from ci_accessor.kernels.threads import each
-from ci_accessor.statistics.base import Statistic
+from ci_accessor.statistics.base import Statistic, independent_error
 from ci_accessor.statistics.sums import Comoments, SumStatistic
 
 _ROWS_AT_ONCE = 2**20  # A control's rows are copied for each of its arms, so many arms go in turns.
@@ -93,7 +94,9 @@ class Comparison(Analysis):
         elif kind_of(own).temporal:
             effect = result_type(own, elapsed=True)
         fields = interval_types(effect, types, arm_estimate=own, control_estimate=own, n_control=pa.int64())
-        return fields | {"effect": pa.large_string()}
+        return (
+            fields | {"effect": pa.large_string()} | optional_types(effect, types, self.level, blocks=self.needs_order)
+        )
 
     def _control_code(self, labels: pa.Array) -> int:
         # Labels that Arrow has no type for, such as pandas' intervals, arrive as their text.
@@ -159,13 +162,23 @@ class Comparison(Analysis):
         bounds.withhold(absent[0], "no usable rows in the arm").withhold(absent[1], "no usable rows in the control")
         if repeated is not None:
             bounds.withhold(repeated, "an id of paired= is repeated within an arm; for repeated rows use cluster=")
+        if level.details and setting.has_design:
+            bounds.with_fields(design_effect=(bounds.field("std_error") / self._independent_error(arms, bounds)) ** 2)
         n_arm, n_control = map(setting.statistic.size, arms)
-        fields = interval_fields(bounds, n_arm if setting.paired else n_arm + n_control, level.confidence)
+        fields = interval_fields(bounds, n_arm if setting.paired else n_arm + n_control, level)
         fields |= {name: bounds.field(name) for name in ("arm_estimate", "control_estimate")} | {"n_control": n_control}
         if "weights" in setting.roles:
             sides = [arms.arm] if setting.paired else arms
             fields["n_effective"] = np.sum([np.nan_to_num(side.effective_size) for side in sides], axis=0)
         return fields | {"effect": Texts.same(len(arms), setting.effect)}
+
+    def _independent_error(self, arms: Arms[Sample], bounds: Bounds) -> Array:
+        """That of the effect, if the arms and their rows were independent."""
+        arm, control = (independent_error(self.setting.statistic, side) for side in arms)
+        if not self.setting.is_ratio:
+            return np.asarray(np.hypot(arm, control))
+        base = bounds.field("control_estimate")
+        return np.asarray(np.hypot(arm, control * bounds.field("arm_estimate") / base) / base)
 
     def _lone_estimates(self, arms: Arms[Any]) -> Bounds:
         """With one side empty there is no effect, but the other side's estimate is known."""

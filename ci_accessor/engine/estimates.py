@@ -16,10 +16,20 @@ from ci_accessor.data.bounds import Level, piecewise
 from ci_accessor.data.cells import Cells
 from ci_accessor.data.moments import Moments, MomentSpec
 from ci_accessor.data.rules import Rule
-from ci_accessor.data.sample import Sample
+from ci_accessor.data.sample import DESIGN_ROLES, Sample
 from ci_accessor.data.texts import interleave, join_fields
-from ci_accessor.engine.analysis import Analysis, Batch, Labels, Rows, Types, interval_fields, no_rows
-from ci_accessor.statistics.base import Data, Statistic
+from ci_accessor.engine.analysis import (
+    Analysis,
+    Batch,
+    Labels,
+    Rows,
+    Types,
+    interval_fields,
+    interval_types,
+    no_rows,
+    optional_types,
+)
+from ci_accessor.statistics.base import Data, Statistic, independent_error
 from ci_accessor.statistics.closed_form import ClosedForm
 
 Procedure = ClosedForm | Bootstrap
@@ -44,11 +54,16 @@ class Estimates(Analysis):
     @property
     def moments(self) -> MomentSpec | None:
         specs = [spec for procedure in self.procedures if (spec := procedure.moments) is not None]
-        return reduce(or_, specs) if len(specs) == len(self.procedures) else None
+        return reduce(or_, specs) if len(specs) == len(self.procedures) and not self._needs_design_effect else None
 
     @property
     def slides(self) -> bool:
-        return all(procedure.moments is not None or procedure.reads_ranks for procedure in self.procedures)
+        slides = all(procedure.moments is not None or procedure.reads_ranks for procedure in self.procedures)
+        return slides and not self._needs_design_effect
+
+    @property
+    def _needs_design_effect(self) -> bool:
+        return self.levels[0].details and not DESIGN_ROLES.isdisjoint(self.procedures[0].roles)
 
     @property
     def resamples(self) -> int:
@@ -66,6 +81,10 @@ class Estimates(Analysis):
         if self.key is None:
             return {}
         return {self.key[0]: pa.large_string() if isinstance(self.key[1][0], str) else pa.float64()}
+
+    def field_types(self, types: Types) -> dict[str, pa.DataType]:
+        value = self.value_type(types)
+        return interval_types(value, types) | optional_types(value, types, self.levels[0], blocks=self.needs_order)
 
     def width(self, labels: Labels) -> int:
         return len(self.procedures) * len(self.levels)
@@ -91,7 +110,11 @@ class Estimates(Analysis):
             data = data.moments(procedure.moments)
         adjusted = level.bonferroni(family_size)
         bounds = piecewise(data, [(data.n == 0, no_rows)], lambda some: procedure.bounds(some, adjusted))
-        fields = interval_fields(bounds, procedure.statistic.size(data), level.confidence)
+        if level.details and isinstance(data, Sample) and data.has_design and "design_effect" not in bounds.extra:
+            bounds.with_fields(
+                design_effect=(bounds.field("std_error") / independent_error(procedure.statistic, data)) ** 2
+            )
+        fields = interval_fields(bounds, procedure.statistic.size(data), level)
         if "weights" in procedure.roles:
             fields["n_effective"] = np.nan_to_num(data.effective_size)
         return fields

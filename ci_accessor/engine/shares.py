@@ -15,7 +15,7 @@ from ci_accessor.data.moments import Moments, MomentSpec
 from ci_accessor.data.rules import Rule
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.texts import join_fields
-from ci_accessor.engine.analysis import Analysis, Batch, Labels, Rows, Types
+from ci_accessor.engine.analysis import Analysis, Batch, Labels, Rows, Types, interval_types, optional_types
 from ci_accessor.engine.estimates import Estimates
 from ci_accessor.engine.result_types import check_companion
 from ci_accessor.kernels.segments import CHUNK_ROWS, Array, batches, dense
@@ -44,6 +44,9 @@ class Shares(Analysis):
     def value_type(self, types: Types) -> pa.DataType:
         check_companion("value", types["value"], labels=True)
         return pa.float64()
+
+    def field_types(self, types: Types) -> dict[str, pa.DataType]:
+        return interval_types(self.value_type(types), types) | optional_types(pa.float64(), types, self.level)
 
     def key_types(self, types: Types) -> dict[str, pa.DataType]:
         return {"value": plain_type(types["value"])}

@@ -22,5 +22,6 @@ def interval(job: Job, columns: Sequence[Column]) -> Interval:
         if kind_of(dtype).temporal:
             value = to_arrow(fields[name], dtype).to_pandas()[0]
             values[name] = None if value is pd.NaT else value
-    values["n"] = int(values["n"])
+    values |= {name: int(values[name]) for name in ("n", "block") if name in values}
+    values |= {name: None for name in ("std_error", "df", "design_effect") if values.get(name) != values.get(name)}
     return Interval(**values)

@@ -116,9 +116,9 @@ class Statistic(ABC):
         """Whether there is a standard error to studentize with, for independent rows or for a design."""
         return False
 
-    def independent_error(self, sample: Sample) -> Array:
-        """The standard error that as many independent rows would give, if it is known."""
-        return np.full(len(sample), np.nan)
+    def influence(self, sample: Sample) -> Array | None:
+        """Each row's first-order pull on its group's estimate, in the estimate's units, if that is known."""
+        return None
 
     def prefers_closed_form(self, sample: Sample) -> Array:
         """The groups where the default bootstrap would cover worse than the default closed form."""
@@ -159,3 +159,14 @@ def register(name: str) -> Callable[[Maker], Maker]:
         return make
 
     return add
+
+
+def independent_error(statistic: Statistic, sample: Sample) -> Array:
+    """The standard error that as many independent rows would give. Here a group may be empty."""
+    error, filled = np.full(len(sample), np.nan), sample.n > 1
+    if filled.any() and (pulls := statistic.influence(sample := sample.take(filled))) is not None:
+        scale = sample.groups.magnitude(pulls)
+        error[filled] = scale * np.sqrt(
+            sample.means(lambda x, unit: [(x / unit) ** 2], [pulls], [scale])[0] / (sample.n - 1)
+        )
+    return error

@@ -13,6 +13,7 @@ from ci_accessor.statistics.base import Data, Statistic
 
 # Under this many units, intervals under a design fell below 90% in the coverage benchmark.
 FEW_UNITS = 30
+CENSUS = "the whole population was measured"
 
 
 def explain(bounds: Bounds, level: Level, statistic: Statistic, fewest: Array, infinite: Callable[[], Array]) -> Bounds:
@@ -23,16 +24,19 @@ def explain(bounds: Bounds, level: Level, statistic: Statistic, fewest: Array, i
         return bounds
     # Ties may rightly leave a quantile no room, and at a one-sided half both sides meet.
     if len(statistic.quantiles) != 1 and level.tail != 0.5:
-        bounds.remark(width == 0, "no width: the values are equal, or nearly all are")
+        bounds.remark((width == 0) & ~bounds.note.mentions(CENSUS), "no width: the values are equal, or nearly all are")
     failed = np.isnan(bounds.lower) | np.isnan(bounds.upper) | (np.isinf(bounds.estimate) & bounds.unremarked())
-    bounds.remark(failed & bounds.unremarked(), statistic.undefined)
-    bounds.remark(failed & (fewest == 1), "needs at least 2 rows")
+    bounds.explain(failed & (bounds.unremarked() | bounds.note.mentions("cover too rarely")), statistic.undefined)
+    bounds.explain(failed & (fewest == 1), "needs at least 2 rows")
     is_open = (np.isinf(bounds.lower) & level.lower) | (np.isinf(bounds.upper) & level.upper)
-    bounds.remark(is_open & bounds.unremarked(), "these rows leave a bound open; needs more rows")
+    bounds.remark(
+        is_open & ~bounds.note.mentions("bound") & ~bounds.note.mentions("'auto'") & ~bounds.note.mentions("too few"),
+        "these rows leave a bound open; needs more rows",
+    )
     overflowed = np.isinf(bounds.estimate) & (bounds.lower == bounds.upper)
     bounds.withhold(overflowed, "too large for a float; rescale the column")
     spoilt = ~np.isfinite(width) & infinite()
-    return bounds.remark(spoilt, "the values include an infinity; filter it out")
+    return bounds.explain(spoilt, "the values include an infinity; filter it out")
 
 
 def open_unwanted(bounds: Bounds, level: Level, limits: tuple[float, float]) -> Bounds:
@@ -60,7 +64,7 @@ def remark_on_design(bounds: Bounds, units: Units, *, few: bool = True) -> Bound
         lonely = units.groups.any((units.sampled == 1) & (units.unsampled > 0))
         bounds.remark(lonely, f"a stratum has under 2 {noun}, so its variance is unknown; merge it with another")
     if "population" in sample:
-        bounds.remark(units.groups.sum(units.unsampled) == 0, "the whole population was measured")
+        bounds.explain(units.groups.sum(units.unsampled) == 0, CENSUS)
     within = " in some stratum" if "strata" in sample else ""
     return bounds.withhold(units.degrees_of_freedom < 1, f"needs at least 2 {noun}{within}")
 

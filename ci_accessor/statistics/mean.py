@@ -15,13 +15,13 @@ from ci_accessor.data.moments import Moments, MomentSpec, Term, column
 from ci_accessor.data.rules import zero_or_one
 from ci_accessor.data.sample import DESIGN_ROLES, Sample
 from ci_accessor.kernels.segments import Array
-from ci_accessor.statistics.base import LOG, Data, Method, Unit, independent_only, register
+from ci_accessor.statistics.base import LOG, Data, Method, Resampling, Unit, independent_only, register
 from ci_accessor.statistics.explanations import remark_on_weights
 from ci_accessor.statistics.linearization import Linearized, linearize_moments, with_errors
 from ci_accessor.statistics.proportion import Proportion
 from ci_accessor.statistics.ratio_of_sums import RatioOfSums
 from ci_accessor.statistics.student import is_skewed, too_skewed
-from ci_accessor.statistics.sums import EXP, Comoments
+from ci_accessor.statistics.sums import EXP, MEAN, Comoments, Terms
 
 TOO_SKEWED = 'too skewed for t: use bootstrap("mean")'
 VALUE_SKEW = with_errors(MomentSpec({"value": column("value")}))
@@ -123,3 +123,29 @@ class GeometricMean(RatioOfSums):
 
         t = Method(of_logs, with_errors(self.spec(roles)))
         return self.design_methods(roles) | independent_only(roles, {"auto": t, "t": t})
+
+
+@register("total")
+class PopulationTotal(RatioOfSums):
+    """The Horvitz-Thompson (1952) estimator: the sum of the values, each times its sampling weight."""
+
+    unit = Unit.AMOUNT
+    is_total = True
+    resampling = Resampling()
+    comparisons = ("design", "bootstrap")
+
+    def terms(self, sample: Sample) -> Terms:
+        """Not centred, since the number of units in a subgroup is random too."""
+        assert sample.sampling_weights is not None
+        groups, scale = sample.groups, sample.groups.magnitude(sample["value"])
+        rows, size = [sample["value"] / groups.broadcast(scale)], sample.total(sample.sampling_weights)
+        return Terms(rows, MEAN, np.zeros(len(sample)), scale * size, is_total=True)
+
+    def has_error(self, designed: bool) -> bool:
+        """A resample's own error would miss the part that comes from its size."""
+        return False
+
+    def methods(self, roles: Collection[str]) -> dict[str, Method]:
+        """Its jackknife equals its linearization."""
+        methods = self.design_methods(roles)
+        return methods | {"auto": methods["linearized"]}

@@ -86,8 +86,8 @@ class Quantile(OrderStatistic):
         )
         no_lower, no_upper = no_lower & level.lower, no_upper & level.upper
         below, above = rows_needed(self.q, allowance), rows_needed(1 - self.q, allowance)
-        bounds.remark(no_lower, f"the lower bound needs {below} rows")
-        bounds.remark(no_upper, f"the upper bound needs {above} rows")
+        bounds.remark(no_lower & ~no_upper, f"the lower bound needs {below} rows")
+        bounds.remark(no_upper & ~no_lower, f"the upper bound needs {above} rows")
         return bounds.remark(no_lower & no_upper, f"both bounds need {max(below, above)} rows")
 
     def _woodruff(self, sample: Sample, level: Level) -> Bounds:

@@ -23,7 +23,7 @@ def _remark_on_mild_tails(bounds: Bounds, sample: Sample, rows_per_kurtosis: flo
     """These statistics lose coverage on milder tails than a standard deviation does."""
     n, (skew, kurtosis) = sample.n, skew_and_kurtosis(sample)
     not_normal = is_skewed(skew, n, errors=2.4) | (kurtosis > 3 + 3 * np.sqrt(24 / (n + 15)))
-    doubtful = not_normal & (n < rows_per_kurtosis * (kurtosis - 1)) & bounds.unremarked()
+    doubtful = not_normal & (n < rows_per_kurtosis * (kurtosis - 1))
     bounds.remark(doubtful, "long tails for its size: it may cover too rarely")
 
 

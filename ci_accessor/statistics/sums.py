@@ -157,19 +157,17 @@ class SumStatistic(Statistic):
         terms = self.terms(sample)
         return terms.restore(terms.finish(sample.means(lambda *rows: rows, terms.rows), sample.n))
 
-    def independent_error(self, sample: Sample) -> Array:
-        terms = self.terms(sample)
-        means, count = sample.means(lambda *rows: rows, terms.rows), len(terms.rows)
-        slopes = gradient(lambda means: terms.finish(means, sample.n), means)
-
-        def squares(*given: Array) -> list[Array]:
-            rows, centres, slopes = (given[start : start + count] for start in (0, count, 2 * count))
-            return [
-                np.square(sum((row - centre) * slope for row, centre, slope in zip(rows, centres, slopes, strict=True)))
-            ]
-
-        error: Array = terms.scale * np.sqrt(sample.means(squares, terms.rows, [*means, *slopes])[0] / (sample.n - 1))
-        return error if terms.transform is None else error * terms.transform.derivative(self.estimate(sample))
+    def influence(self, sample: Sample) -> Array:
+        terms, broadcast = self.terms(sample), sample.groups.broadcast
+        means = sample.means(lambda *rows: rows, terms.rows)
+        slopes, scale = gradient(lambda means: terms.finish(means, sample.n), means), terms.scale
+        if terms.transform is not None:
+            scale = scale * terms.transform.derivative(terms.restore(terms.finish(means, sample.n)))
+        parts = (
+            (row - broadcast(mean)) * broadcast(slope)
+            for row, mean, slope in zip(terms.rows, means, slopes, strict=True)
+        )
+        return np.asarray(reduce(np.add, parts) * broadcast(scale))
 
 
 def gradient(formula: Callable[[Means], Array], at: Means) -> list[Array]:

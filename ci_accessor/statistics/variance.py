@@ -127,7 +127,7 @@ def skew_and_kurtosis(sample: Sample) -> tuple[Array, Array]:
 def _remark_on_tails(bounds: Bounds, n: Array, skew: Array, kurtosis: Array) -> Bounds:
     """With long tails, a spread rests on rows that a sample of this size often lacks."""
     long_tailed = (is_skewed(skew, n) & (np.abs(skew) > 1.3)) | (kurtosis > 7.5)
-    doubtful = long_tailed & (n < 40 * (kurtosis - 1)) & bounds.unremarked()
+    doubtful = long_tailed & (n < 40 * (kurtosis - 1)) & ~np.isnan(bounds.lower)
     return bounds.remark(doubtful, 'long tails for its size: it may cover too rarely; "iqr" is more robust')
 
 
