@@ -15,6 +15,9 @@ from ci_accessor.kernels.threads import check_in
 from ci_accessor.statistics.function import DATA_ERRORS, Function, quietly
 from ci_accessor.statistics.ordered import Counted
 
+GIVEN_ORDER = "~given order"  # The name sorts last, so that this column breaks no tie that another could.
+ORDER_MATTERS = "the value depends on the order of the rows; give block= to resample them in runs"
+
 
 class FunctionResampler(GroupResampler):
     threads = False
@@ -22,14 +25,31 @@ class FunctionResampler(GroupResampler):
     def __init__(self, function: Function, scheme: Scheme) -> None:
         super().__init__(scheme)
         self.function = function
-        self.estimate, self._failures = function.attempt(scheme.sample)
+        sample = scheme.sample
+        given = np.lexsort([sample[GIVEN_ORDER], sample.groups.owner()]) if GIVEN_ORDER in sample else slice(None)
+        self.estimate, self._failures = function.attempt(sample, given)
         self._current = -1  # The group being resampled; there are no threads here.
 
     def remark(self, bounds: Bounds) -> None:
         super().remark(bounds)
+        if self.scheme.blocks is None:
+            # An effect of the order under a hundredth of the width is rounding, or an optimizer's tolerance.
+            matters = self._effect_of_order() > np.nan_to_num(
+                bounds.upper - bounds.lower, posinf=0
+            ) / 100 + 1e-9 * np.abs(self.estimate)
+            bounds.withhold(matters & ~np.isnan(self.estimate), ORDER_MATTERS)
         for group, note in self._failures.items():
             if group >= 0 and self.scheme.sample.n[group] > 1:
                 bounds.note[group] = note
+
+    def _effect_of_order(self) -> Array:
+        """How far the estimate moves when the rows are sorted, reversed or shuffled."""
+        sample = self.scheme.sample
+        owner, rows = sample.groups.owner(), np.arange(len(sample["value"]))
+        within = rows - sample.groups.starts[owner]
+        keys = (rows, -rows, self.draws.stream(Purpose.GROUP).random(int(within.max()) + 1)[within])
+        others = [self.function.attempt(sample, np.lexsort([key, owner]))[0] for key in keys]
+        return np.asarray(np.fmax.reduce(np.abs(np.array(others) - self.estimate)))
 
     def _of_units(self, group: GroupScheme) -> Counted:
         """From the units drawn, by (resample, draw), to the statistic."""

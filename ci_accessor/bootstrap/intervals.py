@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
+from scipy import special
 
 from ci_accessor.bootstrap.by_ranks import OrderResampler
 from ci_accessor.bootstrap.distribution import SIMPLE, Distribution, Ends, Replicates, bca
@@ -14,10 +15,14 @@ from ci_accessor.data.bounds import Bounds, Level
 from ci_accessor.kernels.segments import Array
 from ci_accessor.kernels.threads import each
 from ci_accessor.statistics.base import Link, Statistic
+from ci_accessor.statistics.explanations import BIASED
 
 TEXTBOOK = ("percentile", "basic", "normal", "bca", "studentized")
 REFINED = ("studentized-limited", "percentile-widened", "percentile-expanded", "bca-expanded")
 METHODS = TEXTBOOK + REFINED
+
+# In standard errors. Past it, resamples are too unlike the sample for any correction, as for a count of distinct values.
+_MOST_BIAS = 1.0
 
 Compute = Callable[[Array, slice], Array]
 
@@ -43,11 +48,17 @@ def bootstrap(
     estimate = source.estimate
     acceleration = source.error_and_acceleration()[1] if family == "bca" else estimate
 
-    error = np.full(len(estimate), np.nan)
+    error, is_function = np.full(len(estimate), np.nan), statistic.computed_from == "rows"
+    least, greatest, below = (np.full(len(estimate), np.nan) for _ in range(3))
 
     def ends(distribution: Distribution, groups: Array | slice) -> Ends:
         if level.details and family != "studentized":
             error[groups] = distribution.std()
+        if is_function and isinstance(distribution, Replicates):
+            least[groups], greatest[groups] = (
+                extreme.reduce(distribution.values, axis=1) for extreme in (np.fmin, np.fmax)
+            )
+            below[groups] = distribution.share_below(estimate[groups])
         if family == "bca":
             return bca(distribution, estimate[groups], level, acceleration[groups])
         return SIMPLE["percentile" if family == "studentized" else family](distribution, estimate[groups], level)
@@ -63,6 +74,12 @@ def bootstrap(
         _unpivot(bounds, source, level, statistic.resampling.pivot_range if refinement else None)
     elif refinement == "expanded":
         _expand(bounds, source, level, link, statistic.resampling.units_per_degree)
+    if is_function:
+        if refinement:  # Nothing else is known of a function's range.
+            bounds.lower, bounds.upper = (
+                np.minimum(np.maximum(end, least), greatest) for end in (bounds.lower, bounds.upper)
+            )
+        bounds.remark((np.abs(special.ndtri(below)) > _MOST_BIAS) & ~np.isnan(bounds.lower), BIASED)
     if level.details:
         df, shortfall = source.small_sample()
         error = (
@@ -99,7 +116,7 @@ def _unpivot(bounds: Bounds, source: ReplicateSource, level: Level, limits: tupl
     bounds.lower, bounds.upper = source.unpivot(np.array([high, low]))
     if limits is None:
         is_open = (np.isinf(bounds.lower) & level.lower) | (np.isinf(bounds.upper) & level.upper)
-        bounds.remark(is_open, "too many resamples have no variance; leave method at 'auto'")
+        bounds.remark(is_open, "too many resamples have no variance to bound it")
 
 
 def _expand(bounds: Bounds, source: ReplicateSource, level: Level, link: Link, units_per_degree: int) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ci_accessor.bootstrap.by_counts import RankResampler
 from ci_accessor.bootstrap.by_ranks import OrderResampler
-from ci_accessor.bootstrap.by_rows import FunctionResampler
+from ci_accessor.bootstrap.by_rows import GIVEN_ORDER, FunctionResampler
 from ci_accessor.bootstrap.by_sums import SumResampler
 from ci_accessor.bootstrap.draws import Draws, Plan
 from ci_accessor.bootstrap.exact import MOST_FOR_MOMENTS
@@ -27,6 +27,7 @@ from ci_accessor.statistics.base import Data, Statistic
 from ci_accessor.statistics.closed_form import ClosedForm
 from ci_accessor.statistics.explanations import finish
 from ci_accessor.statistics.quantile import Quantile, open_past, remark_on_constant
+from ci_accessor.statistics.ratio_of_sums import FEWEST_TO_STUDENTIZE
 
 # Rows with counts are written out while that is quicker than drawing each one's count, and still small.
 MOST_REPEATS, MOST_REPEATED_ROWS = 64, 2_000_000
@@ -102,6 +103,8 @@ class Bootstrap:
         in_order = paired or self.plan.block is not None
         if self._draws_ranks and not in_order:
             return sample
+        if not in_order and self.statistic.computed_from == "rows":
+            sample = sample.with_columns(**{GIVEN_ORDER: np.arange(len(sample["value"]))})
         if not in_order and not ("cluster" in self.roles and self.has_error):  # Means need only clusters' sums.
             sample = sample.sorted()
         return self._written_out(sample) if "counts" in sample else sample
@@ -142,12 +145,17 @@ class Bootstrap:
         sample: Any = data  # Or windows, where only ranks are read.
         statistic, cases = self.statistic, []
         if self.name == "auto" and self.plan.block is None and statistic.methods(self.roles):
-            closed_form = ClosedForm(statistic, self.roles)
-            cases.append((statistic.prefers_closed_form(sample), lambda some: closed_form.bounds(some, level)))
+            cases.append((statistic.prefers_closed_form(sample), lambda some: self._by_formula(some, level)))
         if self.is_exact and self.name in ("normal", "bca", "bca-expanded"):
             simulated = replace(self, plan=replace(self.plan, count=self.plan.resamples))
             cases.append((sample.n > MOST_FOR_MOMENTS, lambda some: simulated.bounds(some, level)))
         return piecewise(sample, cases, lambda some: self._resampled(some, level))
+
+    def _by_formula(self, sample: Sample, level: Level) -> Bounds:
+        bounds = ClosedForm(self.statistic, self.roles).bounds(sample, level)
+        by_student = np.isfinite(bounds.field("df")) & ~bounds.method.mentions("wilson") & (bounds.lower < bounds.upper)
+        few = by_student & (sample.n < FEWEST_TO_STUDENTIZE)
+        return bounds.remark(few, f"under {FEWEST_TO_STUDENTIZE} rows: assumes normal data")
 
     def _resampled(self, sample: Sample, level: Level) -> Bounds:
         statistic: Any = self.statistic
@@ -157,6 +165,11 @@ class Bootstrap:
         bounds = bootstrap(source, level, method, statistic, statistic.link, exact=self.is_exact)
         if method == statistic.resampling.default and not self.is_designed:
             statistic.refine(bounds, source.scheme.sample, level)
+        if self.name == "auto" and self.needs_order and statistic.resampling.symmetric_in_blocks:
+            factor = np.fmax(bounds.estimate / bounds.lower, bounds.upper / bounds.estimate)
+            bounds.lower, bounds.upper = np.where(
+                np.isfinite(factor), [bounds.estimate / factor, bounds.estimate * factor], [bounds.lower, bounds.upper]
+            )
         if method in REFINED:
             bounds.clipped(*statistic.limits)
         else:
@@ -165,14 +178,16 @@ class Bootstrap:
         source.remark(bounds)
         if len(statistic.quantiles) == 1:
             _bound_quantile(bounds, statistic, source, level, method)
+        if self.name == "auto" and statistic.computed_from != "rows":
+            bounds.holding_estimate(level)
         return finish(bounds, statistic, sample, level)
 
 
 def remark_on_textbook(bounds: Bounds, n: Array, limits: tuple[float, float], level: Level) -> None:
     fine = ~np.isnan(bounds.lower)
-    bounds.remark(fine & (n < FEW_ROWS), f"under {FEW_ROWS} rows this method covers too rarely; use 'auto'")
+    bounds.remark(fine & (n < FEW_ROWS), f"under {FEW_ROWS} rows this method covers too rarely")
     outside = (level.lower & (bounds.lower < limits[0])) | (level.upper & (bounds.upper > limits[1]))
-    bounds.remark(fine & outside, "a bound lies outside the statistic's range; use method='auto'")
+    bounds.remark(fine & outside, "a bound lies outside the statistic's range")
 
 
 def _bound_quantile(bounds: Bounds, quantile: Quantile, source: Resampler, level: Level, method: str) -> None:
@@ -188,4 +203,4 @@ def _bound_quantile(bounds: Bounds, quantile: Quantile, source: Resampler, level
     else:
         no_lower, no_upper = quantile.short_sides(n, allowance)
         short = (no_lower & level.lower) | (no_upper & level.upper)
-        bounds.remark(short & (n > 1), "too few rows for this quantile: it covers too rarely; use method='auto'")
+        bounds.remark(short & (n > 1), "too few rows for this quantile: it covers too rarely")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NoReturn
 
@@ -26,6 +26,12 @@ from ci_accessor.statistics.quantile import Quantile
 DESIGNS = DESIGN_ROLES | {"counts"}
 _MAY_BE_NUMBERS = ("trials", "exposure", "population")
 _MAY_BE_LISTS = ("cluster", "strata", "paired")
+_NUMPY_STATISTICS: dict[object, str] = {
+    np.mean: "mean",
+    np.nanmean: "mean",
+    np.median: "median",
+    np.nanmedian: "median",
+}
 _PERCENTILE = re.compile(r"p(\d+(\.\d+)?)")
 
 
@@ -85,6 +91,8 @@ class Call:
         return outputs[""]
 
     def _made(self, named: object) -> Statistic | Mapping[str, Statistic]:
+        if callable(named) and isinstance(named, Hashable) and named in _NUMPY_STATISTICS:
+            named = _NUMPY_STATISTICS[named]
         if callable(named):
             self.known |= {"other", "labels"}
             return Function(named, self.given)

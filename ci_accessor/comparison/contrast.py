@@ -18,7 +18,7 @@ from ci_accessor.kernels.lazy import lazy, without_lazy
 from ci_accessor.kernels.segments import Array
 from ci_accessor.statistics.base import Method
 from ci_accessor.statistics.closed_form import remark_on_assumed_binary
-from ci_accessor.statistics.explanations import CENSUS, explain, open_unwanted
+from ci_accessor.statistics.explanations import BIASED, CENSUS, explain, open_unwanted
 from ci_accessor.statistics.proportion import Proportion
 from ci_accessor.statistics.student import UNBOUNDED
 
@@ -79,7 +79,11 @@ class Contrast:
             size = abs(bounds.estimate) if setting.is_ratio else np.maximum(abs(arm), abs(control))
             tied |= (bounds.upper - bounds.lower) * np.sqrt(fewest) < 1e-14 * size
         bounds.remark(
-            tied & ~bounds.note.mentions("no width") & ~bounds.note.mentions(CENSUS) & (level.tail != 0.5),
+            tied
+            & ~bounds.note.mentions("no width")
+            & ~bounds.note.mentions(CENSUS)
+            & ~bounds.note.mentions(BIASED)
+            & (level.tail != 0.5),
             "ties leave the interval no width",
         )
         if setting.effect == "lift":

@@ -18,6 +18,9 @@ from ci_accessor.statistics.mean import NOT_BINARY
 _FAMILIES: dict[str, Callable[[Setting], dict[str, Method]]] = {
     "student": student.for_independent_rows,
     "design": student.for_designs,
+    "logs": student.for_logs,
+    "poisson": mover.of_poisson_counts,
+    "tails": mover.of_tail_quantiles,
     "binomial": proportions.methods,
     "mover": mover.of_bootstraps,
     "mover of closed forms": mover.of_closed_forms,

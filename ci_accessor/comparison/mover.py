@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,11 +12,17 @@ from ci_accessor.comparison.arms import Arms
 from ci_accessor.comparison.resampling import by_resampling
 from ci_accessor.comparison.setting import Setting, with_arms
 from ci_accessor.comparison.student import linearized_units
-from ci_accessor.data.bounds import Bounds, Level
+from ci_accessor.data.bounds import Bounds, Level, piecewise
+from ci_accessor.data.moments import Moments
 from ci_accessor.data.sample import Sample
+from ci_accessor.data.texts import Texts
 from ci_accessor.kernels.segments import Array, power_of_two
 from ci_accessor.statistics.base import Method
 from ci_accessor.statistics.closed_form import ClosedForm
+from ci_accessor.statistics.proportion import Binomial
+from ci_accessor.statistics.quantile import Quantile, widen_past
+
+_ROWS_IN_A_TAIL = 50  # With this many beyond the quantile in each arm, the percentile interval covers well.
 
 
 def of_closed_forms(setting: Setting) -> dict[str, Method]:
@@ -39,6 +45,54 @@ def of_bootstraps(setting: Setting) -> dict[str, Method]:
     return dict.fromkeys(("auto", "mover"), Method(interval, resamples=2 * each_arm.resamples))
 
 
+def of_poisson_counts(setting: Setting) -> dict[str, Method]:
+    if setting.paired or setting.has_design:
+        return {}
+    each_arm = ClosedForm(setting.statistic, setting.roles, "exact")
+
+    def exact(arms: Arms[Moments], level: Level) -> Bounds:
+        bounds = _of_own_intervals(setting, each_arm, arms, level)
+        if setting.is_ratio:  # Given their sum, the arm's events are binomial (Przyborowski and Wilenski, 1940).
+            (first, second), exposures = (
+                [side.n * side.means[name] for side in arms] for name in ("value", "exposure")
+            )
+            share = Binomial.of(first / (first + second), first + second).interval(level, "exact")
+            bounds.lower, bounds.upper = (
+                end / (1 - end) * exposures[1] / exposures[0] for end in (share.lower, share.upper)
+            )
+        bounds.method[:] = "exact"
+        return bounds
+
+    return {"exact": Method(exact, each_arm.moments)}
+
+
+def of_tail_quantiles(setting: Setting) -> dict[str, Method]:
+    """Resamples of a small arm seldom reach its population's tail, which that arm's own widened bounds allow for."""
+    quantile = cast(Quantile, setting.statistic)
+    if setting.paired or setting.has_design:
+        return {}
+    each_arm, beyond = Bootstrap(quantile, setting.roles, "auto", setting.plan), min(quantile.q, 1 - quantile.q)
+
+    def by_mover(arms: Arms[Sample], level: Level) -> Bounds:
+        own = [each_arm.bounds(side, level) for side in arms]
+        for bounds, side in zip(own, arms, strict=True):
+            bounds.note = Texts.same(len(side), None)
+            quantile.open_short_sides(bounds, side.n, level, widen_past(level))
+            bounds.note = bounds.note.formatted("in an arm, {}")
+        return _combined(setting, own[0], own[1], 0.0)
+
+    def default(arms: Arms[Sample], level: Level) -> Bounds:
+        thin = (np.minimum(arms.arm.n, arms.control.n) * beyond < _ROWS_IN_A_TAIL) & (beyond < 0.25)
+        return piecewise(
+            arms, [(thin, lambda some: by_mover(some, level))], lambda some: by_resampling(setting, "auto", some, level)
+        )
+
+    return {
+        "auto": Method(default, resamples=2 * setting.plan.resamples),
+        "mover": Method(by_mover, resamples=2 * each_arm.resamples),
+    }
+
+
 def correlation_of(setting: Setting, arms: Arms[Any]) -> Array | float:
     if not arms.joint:
         return 0.0
@@ -48,7 +102,13 @@ def correlation_of(setting: Setting, arms: Arms[Any]) -> Array | float:
 
 def _of_own_intervals(setting: Setting, each_arm: ClosedForm | Bootstrap, arms: Arms[Any], level: Level) -> Bounds:
     arm, control = (each_arm.bounds(side, level) for side in arms)
-    bounds = mover(arm, control, "mover", ratio=setting.is_ratio, correlation=correlation_of(setting, arms))
+    return _combined(setting, arm, control, correlation_of(setting, arms))
+
+
+def _combined(setting: Setting, arm: Bounds, control: Bounds, correlation: Array | float) -> Bounds:
+    bounds = mover(arm, control, "mover", ratio=setting.is_ratio, correlation=correlation)
+    if setting.is_ratio and setting.limits[0] < 0:
+        bounds.lower, bounds.upper = _signed_ratio(arm, control)
     bounds.remark(~control.unremarked(), control.note).remark(~arm.unremarked(), arm.note)
     missing = np.isnan([arm.lower, arm.upper, control.lower, control.upper]).any(axis=0)
     bounds.lower[missing] = bounds.upper[missing] = np.nan
@@ -84,3 +144,19 @@ def mover(arm: Bounds, control: Bounds, method: str, *, ratio: bool, correlation
     first, second = arm.field("std_error"), control.field("std_error") * (estimate if ratio else 1)
     error = np.sqrt(first**2 + second**2 - 2 * correlation * first * second)
     return bounds.with_fields(std_error=error / control.estimate if ratio else error)
+
+
+def _signed_ratio(arm: Bounds, control: Bounds) -> tuple[Array, Array]:
+    """The ratios r for which the interval of `arm - r * control` holds zero. Unbounded if the control's holds it."""
+    unit = np.where(control.estimate < 0, -1, 1) * power_of_two(np.abs(control.estimate))
+    (a, a_low, a_high), (c, c_low, c_high) = (
+        (own.estimate / unit, *np.sort([own.lower / unit, own.upper / unit], axis=0)) for own in (arm, control)
+    )
+
+    def upper(a: Array, a_high: Array) -> Array:
+        a_gap, c_gap = a_high - a, np.where(a_high > 0, c - c_low, c_high - c)
+        root = np.sqrt(np.maximum((a * c_gap) ** 2 + (c * c - c_gap**2) * a_gap**2, 0))
+        value = np.where(a >= 0, (a * c + root) / (c * c - c_gap**2), (a * a - a_gap**2) / (a * c - root))
+        return np.where(np.isinf(a_gap), np.inf, np.where(np.isinf(c_gap) | ((a == 0) & (a_gap == 0)), 0, value))
+
+    return np.where(c_low > 0, -upper(-a, -a_low), -np.inf), np.where(c_low > 0, upper(a, a_high), np.inf)

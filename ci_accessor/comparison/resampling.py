@@ -22,10 +22,10 @@ from ci_accessor.data.sample import Sample
 from ci_accessor.kernels.segments import Array, power_of_two
 from ci_accessor.statistics.base import IDENTITY, LOG, Method
 from ci_accessor.statistics.mean import Mean
-from ci_accessor.statistics.quantile import Quantile, open_past
+from ci_accessor.statistics.quantile import Quantile, widen_past
 from ci_accessor.statistics.ratio import Ratio
 from ci_accessor.statistics.ratio_of_sums import RatioOfSums
-from ci_accessor.statistics.student import Estimate, Quotient
+from ci_accessor.statistics.student import Quotient
 from ci_accessor.statistics.sums import NO_VARIANCE
 
 
@@ -84,7 +84,7 @@ def _open_where_an_arm_is(bounds: Bounds, quantile: Quantile, source: EffectSour
     rises_with = (control.estimate >= 0, arm.estimate < 0) if source.ratio else np.array([[True], [False]])
     for side, rises in zip((arm, control), rises_with, strict=True):
         own = Bounds.missing(side.estimate, "")
-        quantile.open_short_sides(own, side.scheme.effective_size, level, open_past(level))
+        quantile.open_short_sides(own, side.scheme.effective_size, level, widen_past(level))
         below, above = np.isinf(own.lower), np.isinf(own.upper)
         bounds.lower[np.where(rises, below, above)] = -inf
         bounds.upper[np.where(rises, above, below)] = inf
@@ -142,12 +142,9 @@ class EffectSource(ReplicateSource):
         )
 
     def unpivot(self, pivot: Array) -> Array:
-        control, error = self._studentized_arms()[1], self.error
+        (arm, control), error = self._studentized_arms(), self.error
         if self.ratio:
-            size, unknown = np.abs(control.estimate), np.full(len(error), np.nan)
-            ratio = Estimate(self.estimate, error, unknown, unknown, unknown)
-            correlation = np.where(error > 0, self._slope() * control.error / (error * size), 0)
-            return Quotient(ratio, control.error / size, correlation).fieller_root(-pivot)
+            return Quotient.of(arm.estimate, control.estimate, (arm.error, control.error)).fieller_root(-pivot)
         pivot = np.where(np.abs(pivot) > 1e100, pivot * np.inf, pivot)
         bound: Array = self.estimate - pivot * error
         return bound

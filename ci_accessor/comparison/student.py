@@ -14,6 +14,7 @@ from ci_accessor.data.bounds import Bounds, Level
 from ci_accessor.data.design import Units
 from ci_accessor.data.moments import Moments, MomentSpec
 from ci_accessor.data.sample import Sample
+from ci_accessor.kernels.segments import Array
 from ci_accessor.statistics.base import Method, Statistic
 from ci_accessor.statistics.explanations import remark_on_design
 from ci_accessor.statistics.linearization import (
@@ -23,24 +24,34 @@ from ci_accessor.statistics.linearization import (
     variance_method,
     with_errors,
 )
-from ci_accessor.statistics.mean import TOO_SKEWED
 from ci_accessor.statistics.ratio_of_sums import RatioOfSums
-from ci_accessor.statistics.student import too_skewed
-from ci_accessor.statistics.sums import SumStatistic
+from ci_accessor.statistics.skewness import corrected, critical_values, named_corrected, unseen_tail
+from ci_accessor.statistics.student import Quotient
+from ci_accessor.statistics.sums import EXP, SumStatistic
 
 
 def for_independent_rows(setting: Setting) -> dict[str, Method]:
-    name = "fieller" if setting.is_ratio else "t" if setting.paired else "welch"
+    name = "fieller" if setting.is_ratio and not _by_logs(setting) else "t" if setting.paired else "welch"
     if setting.has_design:
         return {} if setting.paired else {name: Method(partial(_by_units, setting, name))}
     spec = moments_of_arms(setting)
-    methods = {own: Method(partial(_by_moments, setting, own), spec) for own in (name, "linearized")}
-    return {"auto": methods[name], **methods}
+    methods = {own: Method(partial(_by_moments, setting, own), spec) for own in (name, f"{name}-hall", "linearized")}
+    return {"auto": methods[f"{name}-hall"], **methods}
 
 
 def for_designs(setting: Setting) -> dict[str, Method]:
-    methods = {name: Method(partial(_by_units, setting, name)) for name in VARIANCE_METHODS}
-    return methods | ({"auto": methods[variance_method("auto", setting.roles)]} if setting.has_design else {})
+    names = (*VARIANCE_METHODS, *(f"{name}-hall" for name in VARIANCE_METHODS))
+    methods = {name: Method(partial(_by_units, setting, name)) for name in names}
+    return methods | ({"auto": methods[f"{variance_method('auto', setting.roles)}-hall"]} if setting.has_design else {})
+
+
+def for_logs(setting: Setting) -> dict[str, Method]:
+    return for_independent_rows(setting) | for_designs(setting) if _by_logs(setting) else {}
+
+
+def _by_logs(setting: Setting) -> bool:
+    """The ratio of two geometric means is a difference of mean logarithms."""
+    return setting.is_ratio and cast(RatioOfSums, setting.statistic).transform is EXP
 
 
 def moments_of_arms(setting: Setting) -> MomentSpec:
@@ -62,9 +73,17 @@ def linearized_units(statistic: Statistic, units: Sequence[Units], method: str) 
     return [linearize_units(*pair, method).transformed(pair[0].transform) for pair in zip(terms, units, strict=True)]
 
 
-def _interval(setting: Setting, name: str, arm: Linearized, control: Linearized, level: Level) -> Bounds:
-    if not setting.is_ratio:
-        bounds = arm.plus(control, -1).estimate.student(level, name)
+def interval(setting: Setting, name: str, arm: Linearized, control: Linearized, level: Level) -> Bounds:
+    """A name that ends in "-hall" is corrected for skew, and keeps that ending where this changes it."""
+    name, corrects = name.removesuffix("-hall"), name.endswith("-hall")
+    if _by_logs(setting):
+        first, second = (own.scaled(1 / own.value, np.log(own.value)) for own in (arm, control))
+        bounds = _difference(name, corrects, first, second, level, paired=setting.paired).mapped(np.exp)
+        bounds.with_fields(std_error=bounds.field("std_error") * bounds.estimate)
+    elif not setting.is_ratio:
+        bounds = _difference(name, corrects, arm, control, level, paired=setting.paired)
+    elif corrects:
+        bounds = _corrected_ratio(name, arm, control, level, paired=setting.paired)
     elif setting.paired and name != "fieller":
         bounds = arm.over(control).estimate.student(level, name)
     else:
@@ -72,32 +91,48 @@ def _interval(setting: Setting, name: str, arm: Linearized, control: Linearized,
     return with_arms(bounds, arm.value, control.value)
 
 
+def _difference(
+    name: str, corrects: bool, arm: Linearized, control: Linearized, level: Level, *, paired: bool
+) -> Bounds:
+    estimate = arm.plus(control, -1).estimate
+    if not corrects:
+        return estimate.student(level, name)
+    bounds, t = corrected(estimate, level, name), level.t(estimate.df)
+    if not paired and np.count_nonzero(step := np.subtract(*unseen_tail(arm.estimate, control.estimate, t))):
+        centre, margin = estimate.value + t * step, t * np.hypot(estimate.error, step)
+        _reach(bounds, step != 0, centre - margin, centre + margin, name)
+    return bounds
+
+
+def _corrected_ratio(name: str, arm: Linearized, control: Linearized, level: Level, *, paired: bool) -> Bounds:
+    quotient = arm.quotient(control)
+    (below, above, changed), t = critical_values(quotient.ratio, level), level.t(quotient.ratio.df)
+    bounds = named_corrected(quotient.fieller(level, name, (below, above)), changed, name)
+    steps = (0 * t, 0 * t) if paired else unseen_tail(arm.estimate, control.estimate, t)
+    if np.count_nonzero(moved := np.add(*steps) != 0):
+        errors = np.hypot(arm.estimate.error, steps[0]), np.hypot(control.estimate.error, steps[1])
+        quotient = Quotient.of(arm.value + t * steps[0], control.value + t * steps[1], errors, arm.correlation(control))
+        _reach(bounds, moved, quotient.fieller_root(-t), quotient.fieller_root(t), name)
+    return bounds
+
+
+def _reach(bounds: Bounds, where: Array, lower: Array, upper: Array, name: str) -> None:
+    bounds.lower = np.where(where & (lower < bounds.lower), lower, bounds.lower)
+    bounds.upper = np.where(where & (upper > bounds.upper), upper, bounds.upper)
+    named_corrected(bounds, where, name)
+
+
 def _by_moments(setting: Setting, name: str, arms: Arms[Moments], level: Level) -> Bounds:
     arm, control = linearized_arms(setting, arms)
-    bounds = _interval(setting, name, arm, control, level)
-    if setting.statistic.inputs or (arms.paired and setting.is_ratio):
-        return bounds
-    if arms.paired:
-        return bounds.remark(too_skewed(arm.plus(control, -1).estimate.skew, arms.arm.n), TOO_SKEWED)
-    first, second = arm.estimate, control.estimate
-    errors, n = (
-        (first.error, second.error * (bounds.estimate if setting.is_ratio else 1)),
-        np.minimum(first.units, second.units),
-    )
-    pooled = (first.skew * first.units + second.skew * second.units) / (first.units + second.units)
-    left = ((errors[0] ** 3) * np.sqrt(n / first.units) - errors[1] ** 3 * np.sqrt(n / second.units)) / np.hypot(
-        *errors
-    ) ** 3
-    return bounds.remark(
-        too_skewed(pooled * left, n) & bounds.unremarked(), "too skewed for its size: use method='studentized-limited'"
-    )
+    return interval(setting, name, arm, control, level)
 
 
 def _by_units(setting: Setting, name: str, arms: Arms[Sample], level: Level) -> Bounds:
     units = arms.units()
-    arm, control = linearized_units(setting.statistic, units, variance_method(name, setting.roles))
-    bounds = _interval(setting, name, arm, control, level)
-    return remark_on_arms(bounds, arms, units)
+    arm, control = linearized_units(
+        setting.statistic, units, variance_method(name.removesuffix("-hall"), setting.roles)
+    )
+    return remark_on_arms(interval(setting, name, arm, control, level), arms, units)
 
 
 def remark_on_arms(bounds: Bounds, arms: Arms[Sample], units: Sequence[Units], *, few: bool = True) -> Bounds:

@@ -108,6 +108,23 @@ class Bounds:
         estimate, lower, upper = (increasing(values) for values in (self.estimate, self.lower, self.upper))
         return Bounds(estimate, lower, upper, self.method, self.note, self.extra)
 
+    def widened(self, lower: Array, upper: Array) -> Bounds:
+        """To hold these too, where the bounds are known. The method then says so."""
+        moved = (lower < self.lower) | (upper > self.upper)
+        self.lower, self.upper = (
+            np.where(lower < self.lower, lower, self.lower),
+            np.where(upper > self.upper, upper, self.upper),
+        )
+        self.method = self.method.formatted("{}-widened").where(moved, self.method)
+        return self
+
+    def holding_estimate(self, level: Level) -> Bounds:
+        """At a one-sided confidence under a half, a bound rightly lies past the estimate."""
+        if level.tail < 0.5 and np.count_nonzero((self.lower > self.estimate) | (self.upper < self.estimate)):
+            self.lower = np.where(self.lower > self.estimate, self.estimate, self.lower)
+            self.upper = np.where(self.upper < self.estimate, self.estimate, self.upper)
+        return self
+
     def clipped(self, low: float, high: float) -> Bounds:
         self.lower, self.upper = (np.minimum(np.maximum(end, low), high) for end in (self.lower, self.upper))
         return self

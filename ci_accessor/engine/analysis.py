@@ -165,6 +165,11 @@ class Analysis(ABC):
     def check_labels(self, labels: Labels) -> None:  # noqa: B027
         """Refuse a call that makes no sense with these labels, which are all that the data hold."""
 
+    def check_results(self, rows: Rows) -> None:
+        """Refuse a call that failed on all of these groups, which are all that the data hold."""
+        for statistic in self.statistics if "note" in rows.fields else ():
+            statistic.check_results(rows.fields["estimate"], rows.fields["note"])
+
     @abstractmethod
     def width(self, labels: Labels) -> int:
         """The result rows that one group gets, as far as the labels tell."""

@@ -66,14 +66,14 @@ def evaluate(job: Job, columns: Sequence[Column], groups: Groups | Codes, whole:
     def rows(inputs: Inputs) -> Rows:
         if id(inputs) in cells:
             return inputs.task.analysis.rows(cells[id(inputs)], family_size)
-        return _in_batches(inputs, listed, family_size)
+        return _in_batches(inputs, listed, family_size, is_whole=whole is None)
 
     if reader.rows <= MOST_SHORT_ROWS and _can_stack(tasks, listed):
         # Many short columns go as more groups of one long column, and so share each call's overhead.
         stacked = replace(
             tasks[0], columns={"value": np.concatenate([own.columns["value"] for own in tasks], dtype=float)}
         )
-        found = _in_batches(stacked, listed.across(len(tasks), reader.rows), family_size)
+        found = _in_batches(stacked, listed.across(len(tasks), reader.rows), family_size, is_whole=whole is None)
         found.group, task = np.divmod(found.group, len(tasks))
         return Result(job, found, task)
     return Result.of(job, each(rows, tasks, threads=all(task.analysis.threads for task in job.tasks)))
@@ -110,7 +110,7 @@ def _can_stack(tasks: Sequence[Inputs], groups: Groups) -> bool:
     return all(own.task.analysis is first.task.analysis and own.kind is first.kind for own in tasks)
 
 
-def _in_batches(inputs: Inputs, groups: Groups, family_size: int) -> Rows:
+def _in_batches(inputs: Inputs, groups: Groups, family_size: int, *, is_whole: bool) -> Rows:
     analysis = inputs.task.analysis
     collector = Collector(None if analysis.tabular else len(groups))
 
@@ -118,7 +118,10 @@ def _in_batches(inputs: Inputs, groups: Groups, family_size: int) -> Rows:
         collector.add(positions, _respect_min_rows(analysis.rows(data, family_size), groups.min_rows))
 
     map_batches(inputs, groups, work)
-    return collector.rows()
+    rows = collector.rows()
+    if is_whole:
+        analysis.check_results(rows)
+    return rows
 
 
 def _respect_min_rows(rows: Rows, min_rows: int) -> Rows:

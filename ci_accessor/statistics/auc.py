@@ -57,7 +57,7 @@ class Auc(RankStatistic):
         bounds.withhold(_smaller_class(sample) == 1, "needs at least 2 rows in each class")
 
     def methods(self, roles: Collection[str]) -> dict[str, Method]:
-        names = ("auto", "delong-logit", "delong")
+        names = ("auto", "delong-logit-widened", "delong-logit", "delong")
         return independent_only(roles, {name: Method(partial(self._delong, name)) for name in names})
 
     def _delong(self, method: str, sample: Sample, level: Level) -> Bounds:
@@ -78,8 +78,14 @@ class Auc(RankStatistic):
             bounds = Bounds.around(special.logit(auc), margin / (auc * (1 - auc)), "delong-logit").mapped(special.expit)
             bounds.estimate = auc
             bounds.lower[auc == 0], bounds.upper[auc == 1] = 0, 1
+        if method in ("auto", "delong-logit-widened") and level.tail < 0.5:
+            # DeLong's variance vanishes as the classes part. Yet m disjoint pairs are all in order with a chance of at
+            # most auc^m, whatever the scores; twice as many kept the coverage over 94% in the benchmark.
+            factor, separated = level.tail ** (1 / (2 * _smaller_class(sample))), np.isin(auc, self.limits)
+            bounds.lower[separated] = bounds.upper[separated] = auc[separated]
+            bounds.widened(np.where(auc > 0.5, auc * factor, 1), np.where(auc < 0.5, 1 - (1 - auc) * factor, 0))
         self.caution(sample, bounds.with_fields(std_error=np.sqrt(variance)))
-        separated = np.isin(auc, self.limits) & (_smaller_class(sample) > 1)
+        separated = np.isin(auc, self.limits) & (_smaller_class(sample) > 1) & ~(bounds.lower < bounds.upper)
         bounds.remark(separated, "the classes do not overlap, so the error is unknown; needs more rows")
         return bounds.withhold(np.isnan(auc), self.undefined)
 

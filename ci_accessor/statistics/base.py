@@ -19,6 +19,7 @@ from ci_accessor.data.columns import Kind
 from ci_accessor.data.moments import Moments, MomentSpec
 from ci_accessor.data.rules import Rule
 from ci_accessor.data.sample import DESIGN_ROLES, Sample
+from ci_accessor.data.texts import Texts
 from ci_accessor.data.windows import Windows
 from ci_accessor.kernels.segments import Array
 
@@ -80,6 +81,8 @@ class Resampling:
     pivot_range: tuple[float, float] = (0.9, 2.0)
     # The "expanded" methods widen as Student's t does, with a degree of freedom for this many units.
     units_per_degree: int = 1
+    # Resampled blocks are less spread than the series. Then both sides of the interval take the longer one's length.
+    symmetric_in_blocks: bool = False
 
 
 class Statistic(ABC):
@@ -126,6 +129,9 @@ class Statistic(ABC):
 
     def refine(self, bounds: Bounds, sample: Sample, level: Level) -> None:  # noqa: B027
         """Move the default bootstrap's bounds where more is known of them. The rows are independent."""
+
+    def check_results(self, estimates: Array, notes: Texts) -> None:  # noqa: B027
+        """Raise if a whole table shows that the call was wrong."""
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:  # noqa: B027
         """Add a note to the groups whose bootstrap should not be trusted."""

@@ -61,6 +61,9 @@ class ClosedForm:
             return remark_on_assumed_binary(bounds, (bounds.estimate == 0) | (bounds.estimate == 1), data.kind)
 
         def as_itself(data: Data) -> Bounds:
-            return finish(method.interval(data, level), self.statistic, data, level)
+            bounds = method.interval(data, level)
+            return finish(
+                bounds.holding_estimate(level) if self.name == "auto" else bounds, self.statistic, data, level
+            )
 
         return piecewise(data, [(method.binary(data), as_proportion)] if method.binary else [], as_itself)

@@ -18,6 +18,7 @@ from ci_accessor.kernels.sorting import order_rows
 from ci_accessor.statistics.base import FISHER, Input, Method, Resampling, Statistic, Unit, independent_only, register
 from ci_accessor.statistics.ordered import Counted, RankStatistic
 from ci_accessor.statistics.sums import Comoments, SumStatistic, centre_and_scale
+from ci_accessor.statistics.variance import skew_and_kurtosis
 
 # Past this size, the pairwise term of Spearman's jackknife is replaced by its mean: it is n times
 # smaller than the others, and exact values would cost n squared.
@@ -53,17 +54,39 @@ class Correlation(Statistic):
 
     @abstractmethod
     def jackknife(self, sample: Sample) -> tuple[Array, Array, Sample]:
-        """The estimate, and its value without each row of the sample that is returned."""
+        """The estimate, and its value without each row of the sample that is returned: of values, or of ranks."""
 
     def methods(self, roles: Collection[str]) -> dict[str, Method]:
         fisher = Method(lambda sample, level: _fisher(self.estimate(sample), sample.n, level))
-        return independent_only(
-            roles, dict.fromkeys(("auto", "jackknife"), Method(self._by_jackknife)) | {"fisher": fisher}
-        )
+        methods = dict.fromkeys(("auto", "jackknife-widened"), Method(self._default))
+        jackknife = Method(lambda sample, level: self._by_jackknife(*self.jackknife(sample), level))
+        return independent_only(roles, methods | {"jackknife": jackknife, "fisher": fisher})
 
-    def _by_jackknife(self, sample: Sample, level: Level) -> Bounds:
+    def prefers_closed_form(self, sample: Sample) -> Array:
+        """Resamples of flags never show a pair of outcomes that the sample lacks."""
+        return np.asarray(_two_valued(sample, "value") & _two_valued(sample, "other"))
+
+    def _default(self, sample: Sample, level: Level) -> Bounds:
+        """With rare flags or heavy ties, no row may show how far the correlation can move. Three floors allow for it.
+
+        The first is Fisher's width. The second moves the side that an unseen joint outlier would take, as Wilson's
+        interval does, by half; the third gives a perfect correlation of flags a width.
+        """
+        r, left_out, ranked = self.jackknife(sample)
+        bounds, n, z = self._by_jackknife(r, left_out, ranked, level), sample.n, max(level.z, 0)
+        (x_skew, x_kurtosis), (y_skew, y_kurtosis) = (skew_and_kurtosis(ranked, role) for role in ("value", "other"))
+        step, fisher = z * x_skew * y_skew / (4 * n), 1 / np.sqrt(n - 3)
+        below, above = (z * np.maximum(np.hypot(step, fisher) + side * step, fisher) for side in (-1, 1))
+        # The kurtosis is the squared skew plus one only for a column of two values.
+        flags = (3 - 2 * np.maximum(x_kurtosis - x_skew**2, y_kurtosis - y_skew**2)).clip(0, 1)
+        inner = r * n / (n + flags * z * z * (np.abs(x_skew * y_skew) + 2) / 2)
+        bounds.method[:] = "jackknife"
+        lower, upper = np.tanh(np.arctanh(r) - below), np.tanh(np.arctanh(r) + above)
+        return bounds.widened(np.minimum(lower, inner), np.maximum(upper, inner)) if z else bounds
+
+    def _by_jackknife(self, r: Array, left_out: Array, sample: Sample, level: Level) -> Bounds:
         """Student's interval on Fisher's z, with the jackknife's error (Hinkley, 1978)."""
-        (r, left_out, sample), n = self.jackknife(sample), sample.n
+        n = sample.n
         changes = sample.means(lambda r, z: [change := np.arctanh(r) - z, change * change], [left_out], [np.arctanh(r)])
         error = np.sqrt((n - 1) * np.maximum(changes[1] - changes[0] ** 2, 0))
         is_flat = error * np.sqrt(n) < 1e-5  # In some patterns of a few ranks, every row changes r alike.
@@ -74,6 +97,13 @@ class Correlation(Statistic):
         bounds.remark(falls_back & ~is_flat, "one row decides the correlation: assumes normal data")
         bounds.remark(falls_back & is_flat, "all rows pull the correlation alike: assumes normal data")
         return bounds.with_fields(std_error=error * (1 - r * r), df=n - 1).withhold(n < 4, _TOO_FEW)
+
+
+def _two_valued(sample: Sample, role: str) -> Array:
+    values, groups = sample[role], sample.groups
+    return ~groups.any(
+        (values != groups.broadcast(groups.min(values))) & (values != groups.broadcast(groups.max(values)))
+    )
 
 
 def _on_z_scale(r: Array, margin: Array, method: str) -> Bounds:
@@ -161,6 +191,7 @@ class Spearman(Correlation, RankStatistic):
         """Leaving out row i takes sign(x_j - x_i) from the balance of each row j; expand the products."""
         sample = sample.sorted()
         estimate, left_out = np.empty(len(sample)), np.empty(len(sample["value"]))
+        ranked = {role: np.empty(len(left_out)) for role in ("value", "other")}
         for members, (counts, x, y) in sample.matrices(*self.counted_columns(sample)):
             pairs = _RankPairs(x, y)
             a, b, sums = pairs.sums(counts)
@@ -174,9 +205,11 @@ class Spearman(Correlation, RankStatistic):
             concordance += ab - a * b + pairs.x_balance(counts * b) + pairs.y_balance(counts * a)
             x_untied += aa - a * a + 2 * pairs.x_balance(counts * a)
             y_untied += bb - b * b + 2 * pairs.y_balance(counts * b)
-            del a, b, pairs
+            for ranks, balance in zip(ranked.values(), (a, b), strict=True):
+                stretches(ranks, x.shape[1])[sample.groups.starts[members]] = balance
+            del a, b, pairs, balance
             stretches(left_out, x.shape[1])[sample.groups.starts[members]] = _coefficient(*rest)
-        return estimate, left_out, sample
+        return estimate, left_out, sample.with_columns(**ranked)
 
 
 def _concordance(a: Array, b: Array, counts: Array) -> Array:

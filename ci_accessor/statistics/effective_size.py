@@ -37,7 +37,30 @@ def effective_size(
         cap = cap * np.fmax(np.where(varies, (plain.error / estimate.error) ** 2, 1 / unsampled), 1)
     size = value * (1 - value if binomial else 1) / estimate.error**2
     size = np.where(varies & (size > 0), np.fmin(size, cap), cap)
-    return value, size / level.inflation(estimate.df) ** 2, estimate.error
+    if "cluster" not in sample:
+        return value, size / level.inflation(estimate.df) ** 2, estimate.error
+
+    def kish(values: Array | None) -> Array:
+        totals = units.weighted_totals(values)
+        return np.asarray(np.nan_to_num(units.group_sums(totals) ** 2 / units.group_sums(totals * totals)))
+
+    trials = bottom[0] if bottom else None
+    least = kish(trials) * (1 if binomial or trials is None else sample.mean(trials))
+    with_events = np.minimum(kish(top), kish((1 if trials is None else trials) - top)) if binomial else kish(top)
+    return value, allowing_for_rare_events(size, least, with_events, estimate.df, level), estimate.error
+
+
+def allowing_for_rare_events(size: Array, least: Array, with_events: Array, df: Array, level: Level) -> Array:
+    """The effective size of clusters, shrunk so that the normal quantile gives the width of Student's.
+
+    Only clusters with events tell how events clump. They give 1.2 degrees of freedom each, which kept coverage over
+    92% in the benchmark, and from 20 of them the design's own stand. With none, the size is `least`: that if each
+    cluster were one row.
+    """
+    scarcity = ((20 - with_events) / 10).clip(0, 1) / np.maximum(1.2 * with_events, 1)
+    floor = np.where(np.isinf(size), size, np.minimum(size, least)) / level.inflation(df) ** 2
+    own = size / level.inflation(np.minimum(df, 1 / scarcity)) ** 2
+    return np.asarray(np.where(with_events > 0, np.maximum(own, floor), floor))
 
 
 def jackknife_error(moments: Moments, top: str, bottom: str) -> Array:

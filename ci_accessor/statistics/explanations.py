@@ -13,6 +13,7 @@ from ci_accessor.statistics.base import Data, Statistic
 
 # Under this many units, intervals under a design fell below 90% in the coverage benchmark.
 FEW_UNITS = 30
+BIASED = "the statistic is biased in resamples, which repeat rows: it may cover too rarely"
 CENSUS = "the whole population was measured"
 
 
@@ -24,13 +25,16 @@ def explain(bounds: Bounds, level: Level, statistic: Statistic, fewest: Array, i
         return bounds
     # Ties may rightly leave a quantile no room, and at a one-sided half both sides meet.
     if len(statistic.quantiles) != 1 and level.tail != 0.5:
-        bounds.remark((width == 0) & ~bounds.note.mentions(CENSUS), "no width: the values are equal, or nearly all are")
+        bounds.remark(
+            (width == 0) & ~bounds.note.mentions(CENSUS) & ~bounds.note.mentions(BIASED),
+            "no width: the values are equal, or nearly all are",
+        )
     failed = np.isnan(bounds.lower) | np.isnan(bounds.upper) | (np.isinf(bounds.estimate) & bounds.unremarked())
     bounds.explain(failed & (bounds.unremarked() | bounds.note.mentions("cover too rarely")), statistic.undefined)
     bounds.explain(failed & (fewest == 1), "needs at least 2 rows")
     is_open = (np.isinf(bounds.lower) & level.lower) | (np.isinf(bounds.upper) & level.upper)
     bounds.remark(
-        is_open & ~bounds.note.mentions("bound") & ~bounds.note.mentions("'auto'") & ~bounds.note.mentions("too few"),
+        is_open & ~bounds.note.mentions("bound") & ~bounds.note.mentions("too few"),
         "these rows leave a bound open; needs more rows",
     )
     overflowed = np.isinf(bounds.estimate) & (bounds.lower == bounds.upper)

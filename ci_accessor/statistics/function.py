@@ -13,11 +13,12 @@ import numpy as np
 
 from ci_accessor.data.bounds import Bounds
 from ci_accessor.data.sample import Sample
+from ci_accessor.data.texts import Texts
 from ci_accessor.kernels.segments import Array
 from ci_accessor.statistics.base import Input, Statistic
 
 # What a sound function raises on awkward data, such as a single row or a single class.
-DATA_ERRORS = (ArithmeticError, IndexError, ValueError)
+DATA_ERRORS = (ArithmeticError, LookupError, ValueError)
 
 _one_at_a_time = threading.RLock()
 
@@ -60,8 +61,7 @@ class Function(Statistic):
         try:
             returned = self.function(*arguments, **keywords)
         except (AttributeError, TypeError) as error:
-            error.add_note(f"statistic={self.name} is called with NumPy arrays of floats: {', '.join(self.roles)}.")
-            raise
+            raise TypeError(self.explanation(self.describe(error))) from error
         result = np.asarray(returned)
         if result.dtype.kind not in "biuf" or (result.shape != shape and (shape or result.size != 1)):
             found = f"an array of shape {result.shape}" if result.ndim else repr(returned)
@@ -77,8 +77,21 @@ class Function(Statistic):
         stuck = (bounds.lower == bounds.estimate) != (bounds.upper == bounds.estimate)
         bounds.remark(extreme & stuck, "no resample passes the sample's extremes, so one bound cannot be trusted")
 
+    def check_results(self, estimates: Array, notes: Texts) -> None:
+        failed = notes.mentions(f"{self.name} raised ")
+        if failed.any() and np.isnan(estimates).all():
+            raise ValueError(
+                self.explanation(f"On the data of every group, {list(notes.words)[notes.codes[failed][0]]}")
+            )
+
     def describe(self, error: Exception) -> str:
         return f"{self.name} raised {type(error).__name__}: {error}"
+
+    def explanation(self, failure: str) -> str:
+        return (
+            f"{failure.rstrip('.')}. It was given NumPy arrays of floats: {', '.join(self.roles)}. If it expects a Series or "
+            'a frame, use .ci.apply(), which gives it each resample as a frame: .ci.apply(lambda rows: f(rows["x"])).'
+        )
 
     def columns(self, sample: Sample) -> list[Array]:
         weights = [] if sample.weights is None else [sample.sampling_weights]
@@ -87,13 +100,13 @@ class Function(Statistic):
     def estimate(self, sample: Sample) -> Array:
         return self.attempt(sample)[0]
 
-    def attempt(self, sample: Sample) -> tuple[Array, dict[int, str]]:
-        """The estimates, and why the function failed for any group."""
-        estimate, failures = np.full(len(sample), np.nan), {}
+    def attempt(self, sample: Sample, order: Array | slice = slice(None)) -> tuple[Array, dict[int, str]]:
+        """The estimates of the rows in this order, and why the function failed for any group."""
+        estimate, failures, columns = np.full(len(sample), np.nan), {}, [own[order] for own in self.columns(sample)]
         with quietly():
             for group, rows in enumerate(map(slice, sample.groups.starts, sample.groups.stops)):
                 try:
-                    estimate[group] = self([column[rows].copy() for column in self.columns(sample)])
+                    estimate[group] = self([column[rows].copy() for column in columns])
                 except DATA_ERRORS as error:
                     failures[group] = self.describe(error)
         return estimate, failures

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import combinations_with_replacement
 from operator import mul
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -23,9 +23,10 @@ from ci_accessor.kernels.chunks import RowChunks, without_each
 from ci_accessor.kernels.lazy import lazy
 from ci_accessor.kernels.segments import Array, power_of_two
 from ci_accessor.statistics.student import Estimate, Quotient
-from ci_accessor.statistics.sums import Comoments, Means, Terms, Transform, gradient
+from ci_accessor.statistics.sums import RATIO, Comoments, Means, Terms, Transform, gradient
 
 VARIANCE_METHODS = ("jackknife", "linearized")
+_MANY_UNITS = 200_000  # From here on, unequal sizes skew a ratio too little to be worth a pass over them.
 
 
 class Influence(ABC):
@@ -101,7 +102,7 @@ class RowInfluence(Influence):
                 loading = reduce(mul, (self.loadings[product] for product in triple), (1, 3, 6)[len(set(triple)) - 1])
                 skew = skew + loading * self.moments.comoment(*sum(triple, ()))
         root = np.sqrt(spread)
-        skew = np.where(spread > 0, skew / (spread * root), 0) * np.sign(self.scale)
+        skew = np.where(spread > 0, skew / (spread * root * np.sqrt(n)), 0) * np.sign(self.scale)
         return Estimate(value, np.abs(self.scale) * root / np.sqrt(n - self.fitted), n - self.fitted, skew, n)
 
 
@@ -113,6 +114,7 @@ class UnitInfluence(Influence):
     scores: Array
     absent: Array
     scale: Array
+    sizes: Array | None = None  # Each unit's part of the denominator, where the estimate is one ratio of sums.
 
     @property
     def source(self) -> object:
@@ -141,9 +143,47 @@ class UnitInfluence(Influence):
 
     def estimate(self, value: Array) -> Estimate:
         second, third = self._sums(lambda score: [squares := score * score, squares * score], self)
-        skew = np.where(second > 0, np.sqrt(self.units.count) * third / second**1.5, 0) * np.sign(self.scale)
-        df = self.units.degrees_of_freedom
-        return Estimate(value, np.abs(self.scale) * np.sqrt(second), df, skew, self.units.count)
+        skew = np.where(second > 0, third / second**1.5, 0) * np.sign(self.scale)
+        error = np.abs(self.scale) * np.sqrt(second)
+        estimate, few = (
+            Estimate(value, error, self.units.degrees_of_freedom, skew, self.units.count),
+            self.units.count < _MANY_UNITS,
+        )
+        return estimate if self.sizes is None or not few.any() else self._with_sizes(estimate, np.sqrt(second), few)
+
+    def _with_sizes(self, estimate: Estimate, root: Array, few: Array) -> Estimate:
+        """Units of unequal weight or size skew a ratio by themselves, and make even normal data look skewed."""
+        # A row's contribution grows as its weight. A cluster's grows as a power of its size between a half and one.
+        units, power = self.units, 0.7 if "cluster" in self.units.sample else 1
+
+        def terms(score: Array, size: Array, weight: Array, total: Array) -> list[Array]:
+            own = np.where(weight > 0, score * (1 - weight / total) / weight**power, 0)
+            return [
+                size,
+                score * size,
+                squares := weight * weight,
+                squares * squares,
+                weight > 0,
+                own,
+                own * own,
+                own * own * own,
+            ]
+
+        weights = units.weighted_totals(None)
+        sums = RowChunks(units.by_group, units.repeats).sums(
+            terms, [self.scores, cast(Array, self.sizes), weights], [units.sample.n]
+        )
+        size, cross, squares, fourths, n, *powers = sums
+        first, second, third = (total / n for total in powers)
+        seen = (third - first * (3 * second - 2 * first * first)) / (second - first * first) ** 1.5 / np.sqrt(n)
+        lean = np.where(few & (root > 0), cross / (root * size), 0) * np.sign(self.scale)
+        count = np.where(few, squares * squares / fourths, units.count)
+        return replace(
+            estimate,
+            skew=estimate.skew + denominator_skew(lean),
+            units=count,
+            evidence=(np.where(few, seen, estimate.skew), n),
+        )
 
 
 @dataclass
@@ -199,6 +239,11 @@ class Linearized:
         return Quotient(ratio.estimate, denominator_cv, ratio.correlation(other) * np.sign(other.value))
 
 
+def denominator_skew(lean: Array) -> Array:
+    """What acts on t as a skew, where a denominator's relative error has this covariance with the standardized error."""
+    return -3 * lean
+
+
 def with_errors(spec: MomentSpec) -> MomentSpec:
     """The moments that the error of a formula takes. One of means alone gets those of its skew too."""
     if not spec.products:
@@ -238,7 +283,10 @@ def linearize_units(terms: Terms, units: Units, method: str) -> Linearized:
     if lonely.any():  # A stratum of one unit is measured against the whole group, as by R's "adjust".
         scores[units.strata.starts[lonely]], absent[lonely] = (stratum_score * np.sqrt(units.unsampled))[lonely], 0
     absent[units.present == sampled] = 0
-    return Linearized(terms.location + terms.scale * standard, [UnitInfluence(units, scores, absent, terms.scale)])
+    return Linearized(
+        terms.location + terms.scale * standard,
+        [UnitInfluence(units, scores, absent, terms.scale, terms.rows[1] if terms.formula is RATIO else None)],
+    )
 
 
 def _dot(values: Sequence[Array], slopes: Sequence[Array]) -> Array:

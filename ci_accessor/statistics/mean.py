@@ -15,15 +15,14 @@ from ci_accessor.data.moments import Moments, MomentSpec, Term, column
 from ci_accessor.data.rules import zero_or_one
 from ci_accessor.data.sample import DESIGN_ROLES, Sample
 from ci_accessor.kernels.segments import Array
-from ci_accessor.statistics.base import LOG, Data, Method, Resampling, Unit, independent_only, register
+from ci_accessor.statistics.base import LOG, Data, Method, Resampling, Unit, register
 from ci_accessor.statistics.explanations import remark_on_weights
-from ci_accessor.statistics.linearization import Linearized, linearize_moments, with_errors
+from ci_accessor.statistics.linearization import linearize_moments, with_errors
 from ci_accessor.statistics.proportion import Proportion
 from ci_accessor.statistics.ratio_of_sums import RatioOfSums
-from ci_accessor.statistics.student import is_skewed, too_skewed
+from ci_accessor.statistics.student import is_skewed
 from ci_accessor.statistics.sums import EXP, MEAN, Comoments, Terms
 
-TOO_SKEWED = 'too skewed for t: use bootstrap("mean")'
 VALUE_SKEW = with_errors(MomentSpec({"value": column("value")}))
 NOT_BINARY = MomentSpec(flags={"not 0/1": lambda c, _: (c["value"] != 0) & (c["value"] != 1)})
 _WEIGHTED = MomentSpec({role: column(role) for role in ("value", "weights")}, frozenset({("value", "weights")}))
@@ -32,11 +31,6 @@ _WEIGHTED = MomentSpec({role: column(role) for role in ("value", "weights")}, fr
 def is_binary(data: Data) -> Array:
     """The groups that hold only 0 and 1."""
     return ~data.moments(NOT_BINARY).flags["not 0/1"] & (not data.kind.temporal)
-
-
-def _t(moments: Moments, level: Level) -> Bounds:
-    estimate = Linearized.mean(moments, "value").estimate
-    return estimate.student(level, "t").remark(too_skewed(estimate.skew, moments.n), TOO_SKEWED)
 
 
 def _weighted(moments: Moments, level: Level) -> Bounds:
@@ -67,16 +61,16 @@ class Mean(RatioOfSums):
         if self.sigma is not None:
             z = Method(self._z, None if design else VALUE_SKEW)
             return {"auto": z, "z": z} if design <= {"population"} else {}
-        methods, proportion = self.design_methods(roles), Proportion().methods(roles)
-        if design <= {"population"}:
-            methods["t"] = methods["linearized"] if design else Method(_t, VALUE_SKEW)
+        methods, proportion = self.student_methods(roles), Proportion().methods(roles)
+        if design == {"population"}:
+            methods["t"] = methods["linearized"]
         if design == {"weights"}:
             methods["linearized"] = Method(_weighted, with_errors(_WEIGHTED))
         for name in ("wilson", "wilson-cluster"):
             rule = zero_or_one("value", f"method={name!r} is for 0/1 data; leave method at 'auto'.")
             methods[name] = replace(proportion[name], rules=(rule,), binary=lambda data: np.ones(len(data), bool))
-        default = methods["auto"] if design else Method(_t, VALUE_SKEW | NOT_BINARY)
-        return methods | {"auto": replace(default, binary=is_binary)}
+        moments = None if design else VALUE_SKEW | NOT_BINARY
+        return methods | {"auto": replace(methods["auto"], moments=moments, binary=is_binary)}
 
     def _z(self, data: Sample | Moments, level: Level) -> Bounds:
         assert self.sigma is not None
@@ -110,19 +104,13 @@ class GeometricMean(RatioOfSums):
     transform = EXP
     unit = Unit.AMOUNT
     undefined = "a geometric mean needs values above zero; filter the others out, or use mean()"
-    comparisons = ("mover", "bootstrap")
+    comparisons = ("logs", "mover of closed forms", "student", "design", "bootstrap")
 
     def sums(self, roles: Collection[str]) -> dict[str, Term]:
         return {"log value": lambda c, ops: ops.log(c["value"])}
 
     def methods(self, roles: Collection[str]) -> dict[str, Method]:
-        def of_logs(moments: Moments, level: Level) -> Bounds:
-            estimate = self.linearized(moments, roles).estimate
-            bounds = self.mapped(estimate.student(level, "t"))
-            return bounds.remark(too_skewed(estimate.skew, moments.n), "the logs are too skewed for t: use bootstrap()")
-
-        t = Method(of_logs, with_errors(self.spec(roles)))
-        return self.design_methods(roles) | independent_only(roles, {"auto": t, "t": t})
+        return self.student_methods(roles)
 
 
 @register("total")
@@ -148,4 +136,4 @@ class PopulationTotal(RatioOfSums):
     def methods(self, roles: Collection[str]) -> dict[str, Method]:
         """Its jackknife equals its linearization."""
         methods = self.design_methods(roles)
-        return methods | {"auto": methods["linearized"]}
+        return methods | {"auto": methods["linearized-hall"]}

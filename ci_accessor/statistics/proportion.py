@@ -19,7 +19,7 @@ from ci_accessor.data.sample import DESIGN_ROLES, Sample
 from ci_accessor.data.windows import Windows
 from ci_accessor.kernels.segments import Array
 from ci_accessor.statistics.base import LOGIT, Data, Input, Method, Resampling, register
-from ci_accessor.statistics.effective_size import effective_size, jackknife_error
+from ci_accessor.statistics.effective_size import allowing_for_rare_events, effective_size, jackknife_error
 from ci_accessor.statistics.explanations import remark_on_design
 from ci_accessor.statistics.linearization import with_errors
 from ci_accessor.statistics.ratio_of_sums import RatioOfSums
@@ -51,7 +51,8 @@ def _beta(near: float) -> Callable[[Array, Array, Level], _Ends]:
 
     def ends(p: Array, n: Array, level: Level) -> _Ends:
         # The quantiles are slow, and in small groups the same counts recur.
-        distinct, which = np.unique(p * n + 1j * (1 - p) * n, return_inverse=True)
+        counts = p * n + 1j * (1 - p) * n
+        distinct, which = (counts, slice(None)) if np.ndim(level.tail) else np.unique(counts, return_inverse=True)
         hits, misses = distinct.real, distinct.imag
         lower = special.betaincinv(hits + near, misses + 1 - near, level.tail)
         return lower[which], special.betainccinv(hits + 1 - near, misses + near, level.tail)[which]
@@ -75,6 +76,7 @@ class Binomial:
     p: Array
     trials: Array
     error: Array
+    clumped: Array | bool = False  # Whether the trials come in clusters.
 
     @classmethod
     def of(cls, p: Array, trials: Array) -> Binomial:
@@ -85,8 +87,17 @@ class Binomial:
         census = np.isinf(self.trials)
         lower, upper = (np.where(census, p, end) for end in BINOMIAL[name](p, self.trials, level))
         bounds = Bounds.of(p, np.where(p == 0, 0, lower), np.where(p == 1, 1, upper), name).clipped(0, 1)
+        if (
+            name == "wilson"
+            and np.any(self.clumped)
+            and (few := self.clumped * (3 - np.minimum(p, 1 - p) * self.trials).clip(0, 1) * ~census).any()
+        ):
+            # Under three events Wilson's inner bound misses too often (Brown, Cai and DasGupta, 2001, section 4.1).
+            exact = self.interval(level, "exact")
+            bounds.lower += np.where(p < 0.5, few * np.fmin(exact.lower - bounds.lower, 0), 0)
+            bounds.upper += np.where(p > 0.5, few * np.fmax(exact.upper - bounds.upper, 0), 0)
         if name == "wald":
-            bounds.remark(np.minimum(p, 1 - p) * self.trials < 10, "under 10 of one outcome: use method='wilson'")
+            bounds.remark(np.minimum(p, 1 - p) * self.trials < 10, "under 10 of one outcome: it covers too rarely")
         return bounds.with_fields(std_error=self.error)
 
 
@@ -97,7 +108,7 @@ class Proportion(RatioOfSums):
     inputs = MappingProxyType({"trials": Input(required=False)})
     preferred_kinds = ((Kind.BOOLEAN,), (Kind.NUMBER,))
     resampling = Resampling()
-    comparisons = ("binomial", "design", "bootstrap", "student", "mover of closed forms")
+    comparisons = ("binomial", "design", "student", "bootstrap", "mover of closed forms")
 
     def rules(self, roles: Collection[str]) -> tuple[Rule, ...]:
         if "trials" not in roles:
@@ -141,7 +152,9 @@ class Proportion(RatioOfSums):
     def binomial(self, data: Sample | Moments, level: Level, method: str = "auto") -> tuple[Binomial, Array]:
         """What the interval is built on, and the groups whose variance was measured instead of assumed."""
         if isinstance(data, Sample):
-            return Binomial(*effective_size(self, data, level, binomial=True)), np.ones(len(data), bool)
+            return Binomial(*effective_size(self, data, level, binomial=True), clumped="cluster" in data), np.ones(
+                len(data), bool
+            )
         trials = self.size(data)
         pooled = Binomial.of(np.rint(data.means["value"] * data.n) / trials, trials)
         if "trials" not in data.means or method in BINOMIAL:
@@ -149,5 +162,15 @@ class Proportion(RatioOfSums):
         measured, p = (data.n >= ROWS_FOR_DISPERSION) | (method != "auto"), pooled.p
         error = jackknife_error(data, "value", "trials")
         size = np.where((error > 1e-12 * p) & (p > 0) & (p < 1), np.fmin(p * (1 - p) / error**2, trials), trials)
-        size /= level.inflation(data.n - 1) ** 2
-        return Binomial(p, np.where(measured, size, trials), np.where(measured, error, pooled.error)), measured
+        (hits, tried), (hit_std, tried_std) = (
+            [own[name] for name in ("value", "trials")] for own in (data.means, data.stds)
+        )
+        miss_variance = hit_std**2 + tried_std**2 - 2 * hit_std * tried_std * data.comoment("value", "trials")
+        least, with_hits, with_misses = (
+            np.nan_to_num(data.n / (1 + spread / mean**2)) * (mean > 0)
+            for spread, mean in ((tried_std**2, tried), (hit_std**2, hits), (miss_variance, tried - hits))
+        )
+        size = allowing_for_rare_events(size, least, np.minimum(with_hits, with_misses), data.n - 1, level)
+        return Binomial(
+            p, np.where(measured, size, trials), np.where(measured, error, pooled.error), measured
+        ), measured

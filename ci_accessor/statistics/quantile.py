@@ -35,6 +35,7 @@ def open_past(level: Level) -> float:
 @register("quantile")
 class Quantile(OrderStatistic):
     unit = Unit.LOCATION
+    comparisons = ("tails", "bootstrap", "mover")
     resampling = Resampling("percentile-widened")
 
     def __init__(self, q: float) -> None:
@@ -56,6 +57,7 @@ class Quantile(OrderStatistic):
         ranks = self.ranks(data)
         low, from_top = self._from_each_end(lower_rank, ranks.n, level.tail)
         bounds = Bounds.of(self.of_ranks(ranks), ranks.at(low), ranks.at(ranks.n + 1 - from_top), "order")
+        bounds.holding_estimate(level)
         return self.open_short_sides(remark_on_constant(bounds, ranks), ranks.n, level, level.tail)
 
     def widen_by_ranks(self, bounds: Bounds, ranks: Ranks, level: Level) -> None:
@@ -102,7 +104,7 @@ class Quantile(OrderStatistic):
         size[units.groups.sum(units.unsampled) == 0] = inf
         margin = level.t(share.df) * np.sqrt(q * (1 - q) / size)
         lower, upper = (ranks.step(q + side * margin) for side in (-1, 1))
-        bounds = remark_on_constant(Bounds.of(estimate, lower, upper, "woodruff"), ranks)
+        bounds = remark_on_constant(Bounds.of(estimate, lower, upper, "woodruff").holding_estimate(level), ranks)
         bounds.with_fields(std_error=(upper - lower) / (2 * level.t(share.df)), df=share.df)
         bounds.with_fields(design_effect=sample.n / size)
         no_lower, no_upper = q - margin <= 0, q + margin >= 1

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
+from math import inf
 from typing import ClassVar
 
 import numpy as np
@@ -14,10 +15,17 @@ from ci_accessor.data.design import Units
 from ci_accessor.data.moments import Moments, MomentSpec, Term, column
 from ci_accessor.data.sample import Sample
 from ci_accessor.kernels.segments import Array
-from ci_accessor.statistics.base import Method, Resampling
+from ci_accessor.statistics.base import Method, Resampling, independent_only
 from ci_accessor.statistics.explanations import remark_on_design
-from ci_accessor.statistics.linearization import VARIANCE_METHODS, Linearized, linearize_units, variance_method
-from ci_accessor.statistics.student import too_skewed
+from ci_accessor.statistics.linearization import (
+    VARIANCE_METHODS,
+    Linearized,
+    linearize_units,
+    variance_method,
+    with_errors,
+)
+from ci_accessor.statistics.skewness import corrected
+from ci_accessor.statistics.student import Estimate
 from ci_accessor.statistics.sums import Comoments, SumStatistic, Terms, Transform, mean_terms, ratio_terms
 
 # Smaller groups have too few distinct resamples for a pivot's tails.
@@ -69,17 +77,28 @@ class RatioOfSums(SumStatistic):
         if self.transform is not None:
             bounds = bounds.mapped(self.transform.function)
             bounds.with_fields(std_error=bounds.field("std_error") * self.transform.derivative(bounds.estimate))
-        return bounds.clipped(*self.limits)
+        return bounds if self.limits == (-inf, inf) else bounds.clipped(*self.limits)
 
     def design_methods(self, roles: Collection[str]) -> dict[str, Method]:
         """Student's interval, with the variance that any design gives."""
 
-        def by_units(method: str, sample: Sample, level: Level) -> Bounds:
+        def by_units(
+            method: str, interval: Callable[[Estimate, Level, str], Bounds], sample: Sample, level: Level
+        ) -> Bounds:
             units = Units.of(sample)
             estimate = linearize_units(self.terms(sample), units, method).estimate
-            bounds = self.mapped(estimate.student(level, method))
-            bounds.remark(too_skewed(estimate.skew, units.count), "too skewed for its size: use bootstrap()")
-            return remark_on_design(bounds, units)
+            return remark_on_design(self.mapped(interval(estimate, level, method)), units)
 
-        methods = {name: Method(partial(by_units, name)) for name in VARIANCE_METHODS}
-        return {"auto": methods[variance_method("auto", roles)], **methods}
+        methods = {name: Method(partial(by_units, name, Estimate.student)) for name in VARIANCE_METHODS}
+        methods |= {f"{name}-hall": Method(partial(by_units, name, corrected)) for name in VARIANCE_METHODS}
+        return {"auto": methods[f"{variance_method('auto', roles)}-hall"], **methods}
+
+    def student_methods(self, roles: Collection[str]) -> dict[str, Method]:
+        """Those of `design_methods`, and for independent rows Student's interval from their moments."""
+
+        def by_moments(interval: Callable[[Estimate, Level, str], Bounds], moments: Moments, level: Level) -> Bounds:
+            return self.mapped(interval(self.linearized(moments, roles).estimate, level, "t"))
+
+        spec = with_errors(self.spec(roles))
+        t, hall = (Method(partial(by_moments, interval), spec) for interval in (Estimate.student, corrected))
+        return self.design_methods(roles) | independent_only(roles, {"auto": hall, "t": t, "t-hall": hall})

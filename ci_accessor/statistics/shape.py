@@ -80,7 +80,7 @@ class CoefficientOfVariation(SumStatistic):
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:
         _remark_on_mild_tails(bounds, sample, 40)
-        bounds.remark(bounds.estimate**2 > sample.n / 4, "the mean cannot be told from zero: use std")
+        bounds.remark(bounds.estimate**2 > sample.n / 4, "the mean cannot be told from zero: it may cover too rarely")
 
 
 @register("iqr")

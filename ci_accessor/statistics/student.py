@@ -16,7 +16,7 @@ UNBOUNDED = "unbounded: the denominator cannot be told from zero; use a differen
 
 @dataclass(slots=True)
 class Estimate:
-    """`skew` is that of the contributions of its `units`. `parts` are the independent errors that make it up."""
+    """`skew` is that of the estimate itself, as seen in this many `units`. `parts` are its independent errors."""
 
     value: Array
     error: Array
@@ -24,6 +24,8 @@ class Estimate:
     skew: Array
     units: Array
     parts: Sequence[Estimate] = ()
+    # The skew and number of the units put on one scale, where these tell better whether the data are skewed at all.
+    evidence: tuple[Array, Array] | None = None
 
     @staticmethod
     def of_parts(value: Array, parts: Sequence[Estimate]) -> Estimate:
@@ -33,9 +35,7 @@ class Estimate:
         error, units = reduce(np.hypot, (part.error for part in parts)), np.sum([part.units for part in parts], axis=0)
         shares = [np.where(error > 0, (part.error / error) ** 2, 1 / len(parts)) for part in parts]
         df = 1 / np.sum([share**2 / part.df for share, part in zip(shares, parts, strict=True)], axis=0)
-        skews = [
-            part.skew * np.sqrt(units / part.units) * share**1.5 for share, part in zip(shares, parts, strict=True)
-        ]
+        skews = [part.skew * share**1.5 for share, part in zip(shares, parts, strict=True)]
         return Estimate(value, error, df, np.sum(skews, axis=0), units, parts)
 
     def student(self, level: Level, method: str) -> Bounds:
@@ -55,27 +55,33 @@ class Quotient:
     denominator_cv: Array
     residual_correlation: Array
 
+    @classmethod
+    def of(cls, top: Array, bottom: Array, errors: tuple[Array, Array], correlation: Array | float = 0.0) -> Quotient:
+        """From the two estimates and their standard errors."""
+        ratio, size, unknown = top / bottom, np.abs(bottom), np.full(len(top), np.nan)
+        along = correlation * errors[0] - ratio * errors[1]
+        residual = np.hypot(along, np.sqrt(1 - np.square(correlation)) * errors[0])
+        estimate = Estimate(ratio, residual / size, unknown, unknown, unknown)
+        return cls(estimate, errors[1] / size, np.where(residual > 0, along / residual, 0))
+
     def fieller_root(self, t: Array) -> Array:
         """The ratio at which the residual is `t` standard errors below zero; infinite if there is none."""
-        g, correlation = (t * self.denominator_cv) ** 2, self.residual_correlation
-        step = (np.sqrt(1 - g * (1 - correlation**2)) - t * correlation * self.denominator_cv) / (1 - g)
-        return np.where(g >= 1, t * np.inf, self.ratio.value + t * self.ratio.error * step)
+        reach, correlation = t * self.denominator_cv, self.residual_correlation
+        divisor = np.sqrt(1 - reach**2 * (1 - correlation**2)) + reach * correlation
+        return np.where(np.isnan(reach) | (divisor > 0), self.ratio.value + t * self.ratio.error / divisor, t * np.inf)
 
-    def fieller(self, level: Level, method: str) -> Bounds:
+    def fieller(self, level: Level, method: str, critical: tuple[Array, Array] | None = None) -> Bounds:
+        """With Student's critical value, or these below and above."""
         ratio, t = self.ratio, level.t(self.ratio.df)
-        bounds = Bounds.of(ratio.value, self.fieller_root(-t), self.fieller_root(t), method)
+        below, above = critical or (t, t)
+        bounds = Bounds.of(ratio.value, self.fieller_root(-below), self.fieller_root(above), method)
         unbounded = (np.abs(t) * self.denominator_cv >= 1) | np.isinf(ratio.value)
         bounds.lower[unbounded], bounds.upper[unbounded] = -np.inf, np.inf
-        return bounds.remark(unbounded, UNBOUNDED).with_fields(std_error=ratio.error, df=ratio.df)
+        is_open = (np.isinf(bounds.lower) & level.lower) | (np.isinf(bounds.upper) & level.upper)
+        return bounds.remark(is_open, UNBOUNDED).with_fields(std_error=ratio.error, df=ratio.df)
 
 
 def is_skewed(skew: Array, n: Array, errors: float = 2.9) -> Array:
     """Whether a skew is more standard errors from zero than normal samples of this size show."""
     noise, greatest = 6 * (n - 2) / ((n + 1) * (n + 3)), (n - 2) ** 2 / (n - 1)  # Of the squared skew.
     return np.asarray((skew * skew > np.minimum(errors**2 * noise, 0.9 * greatest)) & (n > 4))
-
-
-def too_skewed(skew: Array, n: Array) -> Array:
-    """A milder form of Cochran's rule for Student's t, kept from firing on the noise of small symmetric samples."""
-    flagged: Array = n < 19 * skew * skew
-    return flagged & is_skewed(skew, n) if np.count_nonzero(flagged) else flagged

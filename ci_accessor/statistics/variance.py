@@ -59,7 +59,7 @@ class Std(SumStatistic):
     limits = (0.0, inf)
     link = LOG
     unit = Unit.DISTANCE
-    resampling = Resampling("studentized-limited", pivot_range=(0.0, 1.75))
+    resampling = Resampling("studentized-limited", pivot_range=(0.0, 1.75), symmetric_in_blocks=True)
     comparisons = ("mover", "bootstrap")
 
     def spec(self, roles: Collection[str]) -> MomentSpec:
@@ -120,15 +120,15 @@ def _shape(m: Means) -> tuple[Array, Array]:
     return _central(m, 3) / second**1.5, _central(m, 4) / second**2
 
 
-def skew_and_kurtosis(sample: Sample) -> tuple[Array, Array]:
-    return _shape(sample.means(_powers, [sample["value"]], centre_and_scale(sample["value"], sample.groups)))
+def skew_and_kurtosis(sample: Sample, role: str = "value") -> tuple[Array, Array]:
+    return _shape(sample.means(_powers, [sample[role]], centre_and_scale(sample[role], sample.groups)))
 
 
 def _remark_on_tails(bounds: Bounds, n: Array, skew: Array, kurtosis: Array) -> Bounds:
     """With long tails, a spread rests on rows that a sample of this size often lacks."""
     long_tailed = (is_skewed(skew, n) & (np.abs(skew) > 1.3)) | (kurtosis > 7.5)
     doubtful = long_tailed & (n < 40 * (kurtosis - 1)) & ~np.isnan(bounds.lower)
-    return bounds.remark(doubtful, 'long tails for its size: it may cover too rarely; "iqr" is more robust')
+    return bounds.remark(doubtful, "long tails for its size: it may cover too rarely")
 
 
 def _chi_square(moments: Moments, level: Level) -> Bounds:
