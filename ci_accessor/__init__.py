@@ -12,9 +12,10 @@ from ci_accessor.hosts.pandas import host as _pandas
 from ci_accessor.hosts.polars import host as _polars
 from ci_accessor.interval import Interval
 from ci_accessor.kernels.progress import show_progress
+from ci_accessor.metric import Metric
 from ci_accessor.summaries import from_stats
 
-__all__ = ["Accessor", "Interval", "ci", "from_stats", "show_progress"]
+__all__ = ["Accessor", "Interval", "Metric", "ci", "from_stats", "show_progress"]
 
 _register(_pandas.HOSTS | _polars.HOSTS)
 _register(_pandas.ARRAY_HOSTS, attribute=False)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, Literal, Never, NoReturn, TypeAlias, TypeVar, overload
 
 import numpy as np
@@ -11,6 +11,7 @@ from ci_accessor.calls import requests
 from ci_accessor.data.checks import suggestion
 from ci_accessor.engine.job import Request
 from ci_accessor.hosts.base import Host
+from ci_accessor.metric import Metric
 from ci_accessor.report.plot import plot_table
 from ci_accessor.report.text import format_table
 
@@ -23,6 +24,7 @@ Column: TypeAlias = Any
 Alternative: TypeAlias = Literal["two-sided", "less", "greater"]
 Adjust: TypeAlias = Literal["bonferroni"] | None
 Statistic: TypeAlias = str | Callable[..., Any]
+Effect: TypeAlias = Literal["difference", "ratio", "lift", "odds_ratio", "hedges_g"]
 Seed: TypeAlias = int | np.random.Generator | None
 
 
@@ -90,6 +92,7 @@ class Accessor(Generic[One, Table]):
         confidence: float = 0.95,
         *,
         sigma: float | None = None,
+        positive: object = None,
         method: str = "auto",
         alternative: Alternative = "two-sided",
         counts: Column = None,
@@ -98,6 +101,7 @@ class Accessor(Generic[One, Table]):
         strata: Column = None,
         population: Column = None,
         adjust: Adjust = None,
+        sequential: int | None = None,
         details: bool = False,
         **unsupported: Never,
     ) -> One:
@@ -124,6 +128,7 @@ class Accessor(Generic[One, Table]):
         confidence: float = 0.95,
         *,
         trials: Column = None,
+        positive: object = None,
         method: str = "auto",
         alternative: Alternative = "two-sided",
         counts: Column = None,
@@ -132,6 +137,7 @@ class Accessor(Generic[One, Table]):
         strata: Column = None,
         population: Column = None,
         adjust: Adjust = None,
+        sequential: int | None = None,
         details: bool = False,
         **unsupported: Never,
     ) -> One:
@@ -158,6 +164,7 @@ class Accessor(Generic[One, Table]):
         self,
         confidence: float = 0.95,
         *,
+        positive: object = None,
         method: str = "auto",
         alternative: Alternative = "two-sided",
         counts: Column = None,
@@ -375,6 +382,7 @@ class Accessor(Generic[One, Table]):
         confidence: float = 0.95,
         *,
         exposure: Column = None,
+        positive: object = None,
         method: str = "auto",
         alternative: Alternative = "two-sided",
         counts: Column = None,
@@ -415,6 +423,7 @@ class Accessor(Generic[One, Table]):
         strata: Column = None,
         population: Column = None,
         adjust: Adjust = None,
+        sequential: int | None = None,
         details: bool = False,
         **unsupported: Never,
     ) -> One:
@@ -438,7 +447,7 @@ class Accessor(Generic[One, Table]):
 
     def corr(
         self,
-        other: Column,
+        other: Column = None,
         confidence: float = 0.95,
         *,
         kind: Literal["pearson", "spearman"] = "pearson",
@@ -464,7 +473,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([1, 2, 3, 4, 5, 6, 7, 8]).corr([2, 1, 4, 3, 7, 5, 6, 9]):.2f}"
         '0.88 [0.57, 0.97]'
         """
-        result: One = self._run(requests.closed_form, locals(), "corr")
+        result: One = self._run(requests.corr, locals())
         return result
 
     def auc(
@@ -472,9 +481,14 @@ class Accessor(Generic[One, Table]):
         labels: Column,
         confidence: float = 0.95,
         *,
+        positive: object = None,
         method: str = "auto",
         alternative: Alternative = "two-sided",
         counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        population: Column = None,
         adjust: Adjust = None,
         details: bool = False,
         **unsupported: Never,
@@ -493,6 +507,92 @@ class Accessor(Generic[One, Table]):
         '0.78 [0.17, 0.98]'
         """
         result: One = self._run(requests.closed_form, locals(), "auc")
+        return result
+
+    def slope(
+        self,
+        other: Column,
+        confidence: float = 0.95,
+        *,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        population: Column = None,
+        adjust: Adjust = None,
+        details: bool = False,
+        **unsupported: Never,
+    ) -> One:
+        """The least-squares slope of the column on `other`, which may hold times: the slope is then per day.
+
+        The default, "sandwich", does not assume equal variances, and "t" does. Under a design it is "jackknife".
+
+        References
+        ----------
+        MacKinnon and White (1985), Journal of Econometrics 29, 305-325.
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> f"{ci([2, 1, 4, 3, 7, 5, 6, 9]).slope([1, 2, 3, 4, 5, 6, 7, 8]):.2f}"
+        '0.96 [0.40, 1.53]'
+        """
+        result: One = self._run(requests.closed_form, locals(), "slope")
+        return result
+
+    @overload
+    def score(self, metric: str, confidence: float = ..., *, labels: Column, **keywords: Any) -> One: ...
+    @overload
+    def score(
+        self, metric: list[str] | tuple[str, ...], confidence: float = ..., *, labels: Column, **keywords: Any
+    ) -> Table: ...
+    def score(
+        self,
+        metric: str | Sequence[str],
+        confidence: float = 0.95,
+        *,
+        labels: Column,
+        positive: object = None,
+        average: Literal["macro"] | None = None,
+        n_resamples: int | None = None,
+        seed: Seed = 0,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        counts: Column = None,
+        weights: Column = None,
+        cluster: Column = None,
+        strata: Column = None,
+        population: Column = None,
+        adjust: Adjust = None,
+        details: bool = False,
+        **unsupported: Never,
+    ) -> One | Table:
+        """How well the column of predictions matches `labels`. Estimates equal scikit-learn's.
+
+        Each metric has a closed form, and any bootstrap method may be named.
+
+        Parameters
+        ----------
+        metric
+            Of classes: "accuracy", "precision", "recall", "specificity", "f1", "balanced_accuracy", "mcc", "kappa".
+            Of probabilities or scores: "auc", "average_precision", "log_loss", "brier". Of numbers: "mae", "rmse",
+            "r2". A list gives a table with the key `statistic`.
+        average
+            "macro" gives the mean over the classes of precision, recall, specificity or F1.
+
+        References
+        ----------
+        Wilson (1927); Agresti and Coull (1998); DeLong, DeLong and Clarke-Pearson (1988); Hall (1992).
+
+        Examples
+        --------
+        >>> from ci_accessor import ci
+        >>> f"{ci([True] * 14 + [False]).score('recall', labels=[True] * 15):.4f}"
+        '0.9333 [0.7018, 0.9881]'
+        """
+        result: One | Table = self._run(requests.score, locals())
         return result
 
     def shares(
@@ -571,14 +671,61 @@ class Accessor(Generic[One, Table]):
         result: One = self._run(requests.bootstrap, locals())
         return result
 
-    def compare(
+    def apply(
         self,
-        by: Column,
-        control: Any,
-        statistic: Statistic = "mean",
+        f: Any = None,
         confidence: float = 0.95,
         *,
-        effect: Literal["difference", "ratio", "lift"] = "difference",
+        n_resamples: int | None = None,
+        seed: Seed = 0,
+        block: int | Literal["auto"] | None = None,
+        method: str = "auto",
+        alternative: Alternative = "two-sided",
+        cluster: Column = None,
+        strata: Column = None,
+        population: Column = None,
+        adjust: Adjust = None,
+        details: bool = False,
+        **parameters: Any,
+    ) -> Table:
+        """A bootstrap of a function of the whole frame, or of each group's, with a row for each output.
+
+        Parameters
+        ----------
+        f
+            It gets the picked columns, by default all but the keys, with their missing values: as a frame of the
+            host's kind (pandas on Dask and Spark), or as a Series if `.ci` is a Series'. It returns a number, a dict,
+            a Series, a one-row frame or a 1-D array. On polars it may be an aggregating expression, or a list of them.
+        **parameters
+            On polars, further aggregating expressions, named by their keywords.
+
+        References
+        ----------
+        Efron (1987), Journal of the American Statistical Association 82, 171-185.
+
+        Examples
+        --------
+        >>> import pandas as pd, ci_accessor
+        >>> df = pd.DataFrame({"sales": range(10, 60), "cost": range(5, 55)})
+        >>> margin = df.ci.apply(lambda rows: {"margin": 1 - rows["cost"].sum() / rows["sales"].sum()}, n_resamples=999)
+        >>> margin.ci.format(".0%")
+                      interval
+        term
+        margin  14% [13%, 16%]
+        """
+        result: Table = self._run(requests.apply, locals())
+        return result
+
+    def compare(
+        self,
+        by: Column = None,
+        control: Any = None,
+        statistic: Statistic | Mapping[str, Metric] = "mean",
+        confidence: float = 0.95,
+        *,
+        effect: Effect | Sequence[Effect] = "difference",
+        against: Column = None,
+        covariates: Column = None,
         paired: Column = None,
         n_resamples: int | None = None,
         seed: Seed = 0,
@@ -591,6 +738,7 @@ class Accessor(Generic[One, Table]):
         strata: Column = None,
         population: Column = None,
         adjust: Adjust = None,
+        sequential: int | None = None,
         details: bool = False,
         **parameters: Any,
     ) -> Table:
@@ -629,7 +777,7 @@ class Accessor(Generic[One, Table]):
 
     def summary(
         self,
-        statistics: Statistic | Sequence[Statistic],
+        statistics: Statistic | Sequence[Statistic] | Mapping[str, Metric],
         confidence: float | Sequence[float] = 0.95,
         *,
         n_resamples: int | None = None,
@@ -642,6 +790,7 @@ class Accessor(Generic[One, Table]):
         strata: Column = None,
         population: Column = None,
         adjust: Adjust = None,
+        sequential: int | None = None,
         details: bool = False,
         **parameters: Any,
     ) -> Table:

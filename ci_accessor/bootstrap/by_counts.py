@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ci_accessor.bootstrap.draws import Purpose
+from ci_accessor.bootstrap.draws import Draws, Purpose
 from ci_accessor.bootstrap.products import MOST_FOR_MATRIX, count_matrix
 from ci_accessor.bootstrap.resampler import JackknifeValues, Resampler
 from ci_accessor.bootstrap.scheme import GroupScheme, Scheme
@@ -32,6 +32,16 @@ def _whole(group: GroupScheme) -> type:
     """The type for counts. The narrower is twice as quick, and safe while no unit is drawn 64 times."""
     is_small = group.pools[0].drawn <= group.pools[0].size and length(group.rows) < 2**24
     return np.int32 if is_small else np.int64
+
+
+def jackknife_folds(group: GroupScheme, draws: Draws) -> tuple[Array, Array, list[int]]:
+    """How often each unit occurs, the fold in which it is left out, and the number of folds in each stratum."""
+    repeats = np.ones(group.size, _whole(group)) if group.repeats is None else group.repeats.astype(np.int64)
+    fold, strata = np.arange(group.size), [pool.size for pool in group.pools]
+    if group.size > _MOST_FOR_JACKKNIFE:
+        fold, strata = fold.astype(np.uint8), [_FOLDS]
+        draws.stream(Purpose.FOLDS, group.size).shuffle(fold)
+    return repeats, fold, strata
 
 
 class GroupResampler(Resampler):
@@ -67,11 +77,7 @@ class GroupResampler(Resampler):
     def _jackknife(self, index: int) -> tuple[Array, Array, Array]:
         """The change without each unit or fold, the sizes of their strata, and their repeats."""
         group = self.scheme.group(index)
-        repeats = np.ones(group.size, _whole(group)) if group.repeats is None else group.repeats.astype(np.int64)
-        fold, strata = np.arange(group.size), [pool.size for pool in group.pools]
-        if group.size > _MOST_FOR_JACKKNIFE:
-            fold, strata = fold.astype(np.uint8), [_FOLDS]
-            self.draws.stream(Purpose.FOLDS, group.size).shuffle(fold)
+        repeats, fold, strata = jackknife_folds(group, self.draws)
         folds = np.arange(sum(strata), dtype=fold.dtype)
         left_out = np.full(len(folds), np.nan)
         if repeats.sum() > 1 and not np.isnan(self.estimate[index]):

@@ -10,6 +10,7 @@ from ci_accessor.bootstrap.by_counts import GroupResampler, in_chunks
 from ci_accessor.bootstrap.draws import Purpose
 from ci_accessor.bootstrap.scheme import GroupScheme, Scheme
 from ci_accessor.data.bounds import Bounds
+from ci_accessor.data.sample import Sample
 from ci_accessor.kernels.segments import Array, length, ranges
 from ci_accessor.kernels.threads import check_in
 from ci_accessor.statistics.function import DATA_ERRORS, Function, quietly
@@ -17,6 +18,16 @@ from ci_accessor.statistics.ordered import Counted
 
 GIVEN_ORDER = "~given order"  # The name sorts last, so that this column breaks no tie that another could.
 ORDER_MATTERS = "the value depends on the order of the rows; give block= to resample them in runs"
+
+
+def with_given_order(sample: Sample) -> Sample:
+    return sample if GIVEN_ORDER in sample else sample.with_columns(**{GIVEN_ORDER: np.arange(len(sample["value"]))})
+
+
+def order_matters(reordered: Array, estimate: Array, bounds: Bounds) -> Array:
+    """An effect of the order under a hundredth of the interval's width is rounding, or an optimizer's tolerance."""
+    harmless = np.nan_to_num(bounds.upper - bounds.lower, posinf=0) / 100 + 1e-9 * np.abs(estimate)
+    return np.asarray(np.fmax.reduce(np.abs(reordered - estimate)) > harmless)
 
 
 class FunctionResampler(GroupResampler):
@@ -33,23 +44,18 @@ class FunctionResampler(GroupResampler):
     def remark(self, bounds: Bounds) -> None:
         super().remark(bounds)
         if self.scheme.blocks is None:
-            # An effect of the order under a hundredth of the width is rounding, or an optimizer's tolerance.
-            matters = self._effect_of_order() > np.nan_to_num(
-                bounds.upper - bounds.lower, posinf=0
-            ) / 100 + 1e-9 * np.abs(self.estimate)
-            bounds.withhold(matters & ~np.isnan(self.estimate), ORDER_MATTERS)
+            bounds.withhold(order_matters(self._in_other_orders(), self.estimate, bounds), ORDER_MATTERS)
         for group, note in self._failures.items():
             if group >= 0 and self.scheme.sample.n[group] > 1:
                 bounds.note[group] = note
 
-    def _effect_of_order(self) -> Array:
-        """How far the estimate moves when the rows are sorted, reversed or shuffled."""
+    def _in_other_orders(self) -> Array:
+        """The estimates when the rows are sorted, reversed or shuffled."""
         sample = self.scheme.sample
         owner, rows = sample.groups.owner(), np.arange(len(sample["value"]))
         within = rows - sample.groups.starts[owner]
         keys = (rows, -rows, self.draws.stream(Purpose.GROUP).random(int(within.max()) + 1)[within])
-        others = [self.function.attempt(sample, np.lexsort([key, owner]))[0] for key in keys]
-        return np.asarray(np.fmax.reduce(np.abs(np.array(others) - self.estimate)))
+        return np.array([self.function.attempt(sample, np.lexsort([key, owner]))[0] for key in keys])
 
     def _of_units(self, group: GroupScheme) -> Counted:
         """From the units drawn, by (resample, draw), to the statistic."""

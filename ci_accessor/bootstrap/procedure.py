@@ -11,7 +11,7 @@ import numpy as np
 
 from ci_accessor.bootstrap.by_counts import RankResampler
 from ci_accessor.bootstrap.by_ranks import OrderResampler
-from ci_accessor.bootstrap.by_rows import GIVEN_ORDER, FunctionResampler
+from ci_accessor.bootstrap.by_rows import FunctionResampler, with_given_order
 from ci_accessor.bootstrap.by_sums import SumResampler
 from ci_accessor.bootstrap.draws import Draws, Plan
 from ci_accessor.bootstrap.exact import MOST_FOR_MOMENTS
@@ -104,7 +104,7 @@ class Bootstrap:
         if self._draws_ranks and not in_order:
             return sample
         if not in_order and self.statistic.computed_from == "rows":
-            sample = sample.with_columns(**{GIVEN_ORDER: np.arange(len(sample["value"]))})
+            sample = with_given_order(sample)
         if not in_order and not ("cluster" in self.roles and self.has_error):  # Means need only clusters' sums.
             sample = sample.sorted()
         return self._written_out(sample) if "counts" in sample else sample

@@ -38,7 +38,7 @@ class Summands:
 
     def at(self, units: Array) -> Array:
         """All terms, along a new first axis."""
-        rows = [row.take(units, mode="wrap") for row in self.rows]
+        rows = [np.asarray(row.take(units, mode="wrap"), float) for row in self.rows]
         return np.array(rows if self.extend is None else rows + self.extend(rows))
 
     def means(self) -> Array:

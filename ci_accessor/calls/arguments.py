@@ -28,7 +28,13 @@ def level(confidence: object, alternative: object) -> Level:
         example = value / 100 if 10 < value < 100 else 0.95
         raise ValueError(f"confidence={confidence!r} must lie between 0.1 and 1, such as {example:.12g}.")
     side = choice("alternative", alternative, ALTERNATIVES)
-    return Level(value, (1 - value) / (2 if side == "two-sided" else 1), side != "less", side != "greater")
+    return Level(
+        value,
+        (1 - value) / (2 if side == "two-sided" else 1),
+        side != "less",
+        side != "greater",
+        one_sided=side != "two-sided",
+    )
 
 
 def seed(value: object) -> int:

@@ -15,7 +15,8 @@ from ci_accessor.bootstrap.procedure import MOST_WRITTEN_ROWS, Bootstrap
 from ci_accessor.calls import arguments
 from ci_accessor.data.bounds import Level
 from ci_accessor.data.checks import choice, is_number, positive_number, suggestion, whole_number
-from ci_accessor.data.sample import DESIGN_ROLES
+from ci_accessor.data.rules import MOST_COUNTS
+from ci_accessor.data.sample import COVARIATE, DESIGN_ROLES
 from ci_accessor.engine.analysis import Analysis
 from ci_accessor.engine.job import Request, Task
 from ci_accessor.statistics.base import STATISTICS, Statistic
@@ -25,12 +26,18 @@ from ci_accessor.statistics.quantile import Quantile
 
 DESIGNS = DESIGN_ROLES | {"counts"}
 _MAY_BE_NUMBERS = ("trials", "exposure", "population")
-_MAY_BE_LISTS = ("cluster", "strata", "paired")
+_MAY_BE_LISTS = ("cluster", "strata", "paired", "covariates")
 _NUMPY_STATISTICS: dict[object, str] = {
     np.mean: "mean",
     np.nanmean: "mean",
     np.median: "median",
     np.nanmedian: "median",
+}
+_HINTS = {
+    "trials": 'It belongs to proportions: name that statistic, as in compare(by, control, "proportion", trials=...).',
+    "exposure": 'It belongs to rates: name the statistic "rate".',
+    "other": 'It belongs to a statistic of two columns: name one, such as "ratio", "corr" or "slope".',
+    "covariates": "They adjust a comparison of arms: use compare().",
 }
 _PERCENTILE = re.compile(r"p(\d+(\.\d+)?)")
 
@@ -41,12 +48,21 @@ class Call:
     def __init__(self, name: str, keywords: Mapping[str, Any]) -> None:
         self.name = name
         self.given = {keyword: value for keyword, value in keywords.items() if value is not None}
-        self.known = {"confidence", "method", "alternative"} - self.given.keys()
+        self.known = {"confidence", "method", "alternative"}
         self.companions: dict[str, Any] = {}
 
     def roles(self, statistic: Statistic) -> frozenset[str]:
         """The columns that this statistic reads."""
-        return frozenset(["value", *(role for role in self.companions if role in DESIGNS or role in statistic.inputs)])
+        return frozenset(
+            [
+                "value",
+                *(
+                    role
+                    for role in self.companions
+                    if role in DESIGNS or role in statistic.inputs or role == "against" or role.startswith(COVARIATE)
+                ),
+            ]
+        )
 
     def take(self, keyword: str, default: Any = None) -> Any:
         self.known.add(keyword)
@@ -61,8 +77,21 @@ class Call:
         details, adjust = self.take("details", False), self.take("adjust")
         if not isinstance(details, bool | np.bool_):
             raise TypeError(f"details={details!r} must be True or False.")
-        adjust = None if adjust is None else choice("adjust", adjust, ["bonferroni"])
-        return replace(arguments.level(confidence, alternative), details=bool(details), adjust=adjust)
+        names, planned = [] if adjust is None else [choice("adjust", adjust, ["bonferroni"])], self.take("sequential")
+        if planned is not None:
+            if isinstance(planned, bool):
+                raise TypeError(f"sequential={planned!r} must be the number of rows that you plan for, such as 10_000.")
+            names, planned = [*names, "sequential"], whole_number("sequential", planned, 1, MOST_COUNTS)
+        level = arguments.level(confidence, alternative)
+        return replace(level, details=bool(details), adjust=", ".join(names) or None, planned=planned)
+
+    def covariates(self) -> tuple[str, ...]:
+        """Their roles."""
+        given = self.take("covariates")
+        columns = [] if given is None or (isinstance(given, list) and not given) else _names("covariates", given)
+        roles = {"covariates" if at == 0 else f"covariates_{at + 1}": column for at, column in enumerate(columns)}
+        self.companions |= roles
+        return tuple(roles)
 
     def design(self) -> None:
         for role in sorted(DESIGNS):
@@ -184,23 +213,58 @@ class Call:
     def _refuse_design(self, role: str, subject: str) -> NoReturn:
         raise TypeError(f"{subject} does not take {role}=. Use bootstrap(), which does.")
 
-    def request(self, analysis: Analysis) -> Request:
-        for keyword in self.given.keys() - self.known:
-            if keyword == "block":
-                self._refuse_design(keyword, f"{self.name}()")
-            raise TypeError(f"{self.name}() has no use for {keyword}= here. {suggestion(keyword, sorted(self.known))}")
-        constants, sources, companions = {}, {}, dict[str, Any]()
+    def task(self, analysis: Analysis, columns: Columns, **keys: str) -> Task:
+        """Its companions are added to `columns`."""
+        statistic, constants, sources = analysis.statistics[0], {}, {}
+        if "sequential" in self.given and (
+            analysis.resamples or not all(own.is_plain_ratio for own in analysis.statistics)
+        ):
+            raise ValueError(
+                "sequential= is for the closed forms of means, proportions and ratios, whose errors add up row by row. "
+                "For others, fix the number of looks in advance and divide 1 - confidence by it."
+            )
+        positive = self.take("positive") if statistic.flags() else None
+        flags = () if positive is None else statistic.flags()
+        flags = (*["against"] * ("value" in flags and "against" in self.companions), *flags)
         for role, given in self.companions.items():
             if role in _MAY_BE_NUMBERS and is_number(given):
                 constants[role] = positive_number(role, given)
             else:
-                names = _names(role, given)
-                sources[role] = tuple(role if at == 0 else f"{role}_{at + 1}" for at in range(len(names)))
-                companions |= dict(zip(sources[role], names, strict=True))
-        task = Task(analysis, sources, constants)
+                sources[role] = tuple(columns.key_of(role, each) for each in _names(role, given))
+        task = Task(analysis, sources, constants, flags, positive, keys)
         for rule in task.rules if constants else ():
             rule.check({role: np.array([constants.get(role, np.nan)]) for role in ("value", *self.companions)})
-        return Request(task, companions, "adjust" in self.given)
+        return task
+
+    def check_unused(self) -> None:
+        for keyword in self.given.keys() - self.known:
+            if keyword == "block":
+                self._refuse_design(keyword, f"{self.name}()")
+            raise TypeError(
+                f"{self.name}() has no use for {keyword}= here. {_HINTS.get(keyword) or suggestion(keyword, sorted(self.known))}"
+            )
+
+    def request(self, *analyses: Analysis, key: tuple[str, Sequence[str]] | None = None) -> Request:
+        """With `key`, its name and its value for each analysis."""
+        columns = Columns()
+        tasks = [self.task(own, columns, **({key[0]: key[1][at]} if key else {})) for at, own in enumerate(analyses)]
+        self.check_unused()
+        return Request(tuple(tasks), columns, "adjust" in self.given)
+
+
+class Columns(dict[str, Any]):
+    """The companions of a request by key. Tasks that name one column in one role share it."""
+
+    def key_of(self, role: str, given: Any) -> str:
+        name = "column" if role == "value" else "covariates" if role.startswith(COVARIATE) else role
+        for key, held in self.items():
+            if key.partition("_")[0] == name and (
+                held is given or (isinstance(held, str) and isinstance(given, str) and held == given)
+            ):
+                return key
+        key = f"{name}_{len(self) + 1}" if name in self else name
+        self[key] = given
+        return key
 
 
 def _names(role: str, given: Any) -> list[Any]:

@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, cast
 
 from ci_accessor.bootstrap.intervals import METHODS
 from ci_accessor.bootstrap.procedure import Bootstrap
-from ci_accessor.calls.keywords import Call
+from ci_accessor.calls import arguments
+from ci_accessor.calls.keywords import DESIGNS, Call, Columns
 from ci_accessor.comparison.contrast import EFFECTS, Contrast
 from ci_accessor.comparison.methods import methods
 from ci_accessor.comparison.setting import Setting
 from ci_accessor.data.checks import choice, is_list
 from ci_accessor.data.sample import DESIGN_ROLES
+from ci_accessor.engine.analysis import Analysis
+from ci_accessor.engine.apply import Applied, OfFrames
 from ci_accessor.engine.comparisons import Comparison
-from ci_accessor.engine.estimates import Estimates, Procedure
+from ci_accessor.engine.estimates import Estimates
 from ci_accessor.engine.job import Request
 from ci_accessor.engine.replicates import ReplicateTable
 from ci_accessor.engine.shares import Shares
+from ci_accessor.metric import Metric
+from ci_accessor.statistics.base import SCORES, Statistic
 from ci_accessor.statistics.proportion import Proportion
 from ci_accessor.statistics.quantile import Quantile
+
+_OF_THE_WHOLE_CALL = DESIGNS | {"adjust", "block", "by", "details", "paired", "sequential"}
 
 
 def closed_form(name: str, /, confidence: object, method: object, alternative: object, **keywords: Any) -> Request:
@@ -55,19 +64,108 @@ def bootstrap(statistic: object, confidence: object, method: object, alternative
     return call.request(Estimates(procedures, (level,), None if "" in outputs else ("term", tuple(outputs))))
 
 
-def summary(statistics: object, confidence: object, method: object, alternative: object, **keywords: Any) -> Request:
-    call, named = Call("summary", keywords), _listed("statistics", statistics)
-    levels = tuple(call.level(each, alternative) for each in _listed("confidence", confidence))
-    plan, procedures, labels = call.plan(), list[Procedure](), []
-    resampled = isinstance(method, str) and method.lower() in METHODS
-    for each in named:
+def corr(other: object, **keywords: Any) -> Request:
+    """Without `other`, of every pair of the picked columns."""
+    request = closed_form("corr", other="" if other is None else other, **keywords)
+    if other is not None:
+        return request
+    task = replace(request.task, sources={role: keys for role, keys in request.task.sources.items() if role != "other"})
+    return Request(
+        (task,), {key: own for key, own in request.companions.items() if key != "other"}, request.adjust, "pairs"
+    )
+
+
+def summary(
+    statistics: object, confidence: object, alternative: object, *, name: str = "summary", **keywords: Any
+) -> Request:
+    def estimates(call: Call, statistic: Statistic) -> Estimates:
+        levels = tuple(call.level(each, alternative) for each in _listed("confidence", confidence))
+        method, plan = call.take("method", "auto"), call.plan()
+        resampled = isinstance(method, str) and method.lower() in METHODS
+        closed = statistic.methods(call.roles(statistic) - DESIGN_ROLES) and not resampled
+        return Estimates(
+            (call.closed_form(statistic, method) if closed else call.bootstrap(statistic, method, plan, levels),),
+            levels,
+        )
+
+    if isinstance(statistics, Mapping | Metric):
+        return _of_metrics(name, statistics, keywords, lambda call, named: estimates(call, call.statistic(named)))
+    call, labels, parts = Call(name, keywords), [], []
+    for each in _listed("statistics", statistics):
         for term, statistic in call.statistics(each).items():
-            closed = statistic.methods(call.roles(statistic) - DESIGN_ROLES) and not resampled
-            procedures.append(
-                call.closed_form(statistic, method) if closed else call.bootstrap(statistic, method, plan, levels)
-            )
+            parts.append(estimates(call, statistic))
             labels.append(term or (each.lower() if isinstance(each, str) else statistic.name))
-    return call.request(Estimates(tuple(procedures), levels, ("statistic", tuple(labels))))
+    # Statistics that read their columns as the same numbers share one sample, and its sort.
+    if any(own.statistics[0].reads_classes for own in parts) or "positive" in call.given:
+        return call.request(*parts, key=("statistic", labels))
+    return call.request(
+        Estimates(tuple(own.procedures[0] for own in parts), parts[0].levels, ("statistic", tuple(labels)))
+    )
+
+
+def score(metric: object, confidence: object, alternative: object, **keywords: Any) -> Request:
+    names = [choice("metric", each, SCORES) for each in _listed("metric", metric)]
+    arguments.level(confidence, alternative)
+    if keywords["labels"] is None:
+        raise TypeError("labels=None: give the column of true values that the predictions are scored against.")
+    request = summary(names, confidence, alternative, name="score", **keywords)
+    if is_list(metric):
+        return request
+    analysis = replace(cast(Estimates, request.task.analysis), key=None)
+    return replace(request, tasks=(replace(request.task, analysis=analysis, keys={}),))
+
+
+def _of_metrics(
+    name: str, metrics: object, keywords: Mapping[str, Any], analyse: Callable[[Call, object], Analysis]
+) -> Request:
+    """A task for each, with its own keywords beside those of the call."""
+    if (
+        not isinstance(metrics, Mapping)
+        or not metrics
+        or not all(isinstance(key, str) and isinstance(own, Metric) for key, own in metrics.items())
+    ):
+        raise TypeError(
+            'Metrics must be a dict from names to Metric, with at least one, such as {"pay": Metric("salary", "median")}.'
+        )
+    columns, tasks = Columns(), []
+    keywords = {**keywords, "seed": arguments.seed(keywords["seed"])}
+    for label, metric in metrics.items():
+        if shared := sorted(metric.keywords.keys() & _OF_THE_WHOLE_CALL):
+            raise TypeError(f"Metric {label!r}: {shared[0]}= holds for all metrics alike. Give it to {name}() itself.")
+        call = Call(name, {**keywords, **metric.keywords})
+        call.companions["value"] = metric.column
+        try:
+            tasks.append(call.task(analyse(call, metric.statistic), columns, metric=label))
+            call.check_unused()
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"Metric {label!r}: {error}") from None
+    return Request(tuple(tasks), columns, keywords.get("adjust") is not None, "none")
+
+
+def apply(f: object, confidence: object, method: object, alternative: object, **keywords: Any) -> Request:
+    """Any further keyword that holds a polars expression names an output."""
+    named = {name: own for name, own in keywords.items() if name not in DESIGNS and _is_expression(own)}
+    given = [] if f is None else list(f) if isinstance(f, list | tuple) else [f]
+    expressions = [*given, *(own.alias(name) for name, own in named.items())]
+    if not expressions or not (all(map(_is_expression, expressions)) or (callable(f) and not named)):
+        raise TypeError(
+            "apply() takes one function of a frame, or on polars aggregating expressions, in a list or by keyword. For a "
+            "named statistic use bootstrap()."
+        )
+    if refused := keywords.keys() & {"weights", "counts"}:
+        raise TypeError(
+            f"apply() does not take {min(refused)}=. The function gets that column with the others, so use it there."
+        )
+    call = Call("apply", {name: own for name, own in keywords.items() if name not in named})
+    level = call.level(confidence, alternative)
+    procedure = call.bootstrap(OfFrames(), method, call.plan(blocks=True), [level])
+    return replace(
+        call.request(Applied(procedure, level, expressions if _is_expression(expressions[0]) else f)), picks="all"
+    )
+
+
+def _is_expression(given: object) -> bool:
+    return hasattr(type(given), "meta") and hasattr(type(given), "alias")
 
 
 def replicates(statistic: object, **keywords: Any) -> Request:
@@ -81,32 +179,51 @@ def replicates(statistic: object, **keywords: Any) -> Request:
 
 
 def compare(
-    control: object,
-    statistic: object,
-    confidence: object,
-    effect: object,
-    method: object,
-    alternative: object,
-    **keywords: Any,
+    control: object, statistic: object, confidence: object, effect: object, alternative: object, **keywords: Any
 ) -> Request:
-    call = Call("compare", keywords)
-    level = call.level(confidence, alternative)
-    if not call.companion("by"):
-        raise TypeError("by=None: give the column that names each row's arm.")
-    if control is None or is_list(control) or control != control:
+    if (keywords["by"] is None) == (keywords["against"] is None):
+        raise TypeError(
+            "Give either by=, the column that names each row's arm, or against=, the column of the control."
+        )
+    if isinstance(control, Mapping | Metric):
+        raise TypeError(
+            "Metrics stand in place of the statistic. For all pairs of arms, write compare(by, statistic=metrics)."
+        )
+    if is_list(control) or control != control:
         raise TypeError(f"control={control!r} must be one value of `by`.")
-    compared = call.statistic(statistic)
-    call.refuse_sigma()
-    call.design()
-    plan = call.plan(blocks=True)
-    if plan.block is not None and "counts" in call.given:
-        raise ValueError("block= cannot be combined with counts= in compare(). Repeat the rows instead.")
-    setting = Setting(compared, call.roles(compared), choice("effect", effect, EFFECTS), call.companion("paired"), plan)
-    scope = f" for the {'paired ' * setting.paired}{setting.effect} of {compared.name}"
-    contrast = Contrast(setting, choice("method", method, methods(setting), scope))
-    if contrast.method.resamples:
-        Bootstrap(compared, setting.roles, contrast.name, setting.plan).check_resamples(level)
-    return call.request(Comparison(contrast, control, level))
+    if keywords["against"] is not None and (control is not None or keywords["paired"] is not None):
+        raise TypeError("With against=, each row is a pair already. Leave out control= and paired=.")
+    effects = [choice("effect", each, EFFECTS) for each in _listed("effect", effect)]
+
+    def comparison(call: Call, named: object) -> Comparison:
+        level, method = call.level(confidence, alternative), call.take("method", "auto")
+        call.companion("by")
+        paired = call.companion("against") | call.companion("paired")
+        compared, covariates = call.statistic(named), call.covariates()
+        call.refuse_sigma()
+        call.design()
+        plan, contrasts = call.plan(blocks=True), []
+        if plan.block is not None and ("counts" in call.given or covariates or {"odds_ratio", "hedges_g"} & {*effects}):
+            raise ValueError(
+                "block= cannot be combined with counts=, covariates=, an odds ratio or Hedges' g. Leave out one of them."
+            )
+        for each in effects:
+            own = Proportion() if each == "odds_ratio" and compared.name == "mean" else compared
+            setting = Setting(own, call.roles(compared), each, paired, plan, covariates)
+            scope = f" for the {'paired ' * paired}{'adjusted ' * bool(covariates)}{each} of {compared.name}"
+            contrasts.append(Contrast(setting, choice("method", method, methods(setting), scope)))
+            if contrasts[-1].method.resamples:
+                Bootstrap(compared, setting.roles, contrasts[-1].name, plan).check_resamples(level)
+            if level.planned is not None and contrasts[-1].name == "noncentral-t":
+                raise ValueError(
+                    "method='noncentral-t' holds for one look only. With sequential=, leave method at 'auto'."
+                )
+        return Comparison(tuple(contrasts), control, level)
+
+    if isinstance(statistic, Mapping | Metric):
+        return _of_metrics("compare", statistic, keywords, comparison)
+    call = Call("compare", keywords)
+    return call.request(comparison(call, statistic))
 
 
 def _listed(name: str, values: Any) -> list[Any]:

@@ -83,6 +83,9 @@ def matched(arms: Arms[Sample]) -> tuple[Arms[Sample], Array]:
     (arm_rows, arm_again), (control_rows, control_again) = each(rows_by_key, keys)
     complete = np.minimum(arm_rows, control_rows) >= 0
     rows = [own if complete.all() else own[complete] for own in (arm_rows, control_rows)]
+    if "position" in arms.arm:  # A time series keeps the order of its rows.
+        order = rows[0].argsort()
+        rows = [own[order] for own in rows]
     pairs = Segments(np.array([len(rows[0])]) if len(arms) == 1 else arms.arm.groups.sum(complete[keys[0]]))
     arm, control = each(lambda at: [*arms][at].without("paired").take_rows(rows[at], pairs), range(2))
     for role in ("counts", *DESIGN_ROLES):
@@ -94,11 +97,18 @@ def matched(arms: Arms[Sample]) -> tuple[Arms[Sample], Array]:
 
 def of_control(role: str) -> str:
     """The role of the control's column in a row that holds a pair."""
-    return f"control {role}"
+    return "against" if role == "value" else f"control {role}"
 
 
 def as_pairs(arms: Arms[Sample], statistic: Statistic) -> Sample:
     return arms.arm.with_columns(**{of_control(role): arms.control[role] for role in ("value", *statistic.inputs)})
+
+
+def against(pairs: Sample | Moments) -> Arms[Any]:
+    """The two sides of rows that hold the control in the column `against`."""
+    if isinstance(pairs, Moments):
+        return Arms(pairs, pairs, paired=True)
+    return Arms(pairs.without("against"), pairs.with_columns(value=pairs["against"]).without("against"), paired=True)
 
 
 def paired_terms(terms: Mapping[str, Term]) -> dict[str, Term]:

@@ -1,15 +1,17 @@
-"""The difference, ratio or lift of a statistic between two arms."""
+"""The effect of an arm on a statistic: its difference, ratio or lift against the control."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf
 from typing import Any
 
 import numpy as np
 
 from ci_accessor.comparison.arms import Arms, as_pairs, share_a_cluster
+from ci_accessor.comparison.covariates import cannot_be_adjusted, without_covariates
 from ci_accessor.comparison.methods import methods
 from ci_accessor.comparison.setting import Setting
 from ci_accessor.data.bounds import Bounds, Level, piecewise
@@ -22,7 +24,7 @@ from ci_accessor.statistics.explanations import BIASED, CENSUS, explain, open_un
 from ci_accessor.statistics.proportion import Proportion
 from ci_accessor.statistics.student import UNBOUNDED
 
-EFFECTS = ("difference", "ratio", "lift")
+EFFECTS = ("difference", "ratio", "lift", "odds_ratio", "hedges_g")
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,20 @@ class Contrast:
             return remark_on_assumed_binary(bounds, (first == second) & (first % 1 == 0), arms.arm.kind)
 
         def finished(arms: Arms[Any]) -> Bounds:
-            return self._finish(method.interval(arms, level.both_sides()), arms, level)
+            rows = arms.arm.n if "against" in setting.roles else np.add(*map(setting.statistic.size, arms))
+            return self._finish(method.interval(arms, level.at(rows).both_sides()), arms, level)
+
+        def unadjusted(arms: Arms[Any]) -> Bounds:
+            roles, arms = setting.roles.difference(setting.covariates), arms.map(partial(without_covariates, setting))
+            bounds = Contrast(replace(setting, roles=roles, covariates=())).bounds(arms, level)
+            return bounds.remark(
+                ~np.isnan(bounds.lower), "too few rows or events to fit the covariates, so it is not adjusted"
+            )
 
         cases: list[tuple[Array, Callable[[Arms[Any]], Bounds]]] = []
-        if method.binary is not None:
+        if setting.covariates:
+            cases.append((cannot_be_adjusted(setting, arms), unadjusted))
+        elif method.binary is not None:
             cases.append((method.binary(arms.arm) & method.binary(arms.control), as_proportions))
         if not arms.paired and isinstance(arms.arm, Sample):
             if "sampled" in arms.arm or setting.plan.block is not None:
@@ -72,10 +84,14 @@ class Contrast:
         if setting.is_ratio:
             bounds.estimate = arm / control
             _remark_on_unbounded(bounds, control, signed=limits[0] < 0)
+        if setting.effect == "odds_ratio":
+            bounds.remark(np.isinf(bounds.upper) & level.upper, "an arm has only one outcome: no upper bound")
         fewest = np.minimum(arms.arm.n, arms.control.n)
         explain(bounds, level, setting.statistic, fewest, lambda: arms.arm.has_infinity() | arms.control.has_infinity())
         tied = bounds.lower == bounds.upper
-        if arms.paired:  # Pairs that differ alike, such as by 0.1, do so only to within rounding.
+        if (
+            arms.paired and setting.effect in EFFECTS[:3]
+        ):  # Pairs that differ alike, such as by 0.1, do so only to within rounding.
             size = abs(bounds.estimate) if setting.is_ratio else np.maximum(abs(arm), abs(control))
             tied |= (bounds.upper - bounds.lower) * np.sqrt(fewest) < 1e-14 * size
         bounds.remark(

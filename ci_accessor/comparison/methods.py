@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from ci_accessor.comparison import mover, proportions, resampling, student
+from ci_accessor.comparison import covariates, effect_sizes, mover, proportions, resampling, student
 from ci_accessor.comparison.arms import of_control
 from ci_accessor.comparison.setting import Setting
 from ci_accessor.data.moments import MomentSpec
@@ -24,12 +24,18 @@ _FAMILIES: dict[str, Callable[[Setting], dict[str, Method]]] = {
     "binomial": proportions.methods,
     "mover": mover.of_bootstraps,
     "mover of closed forms": mover.of_closed_forms,
+    "delong": mover.of_placements,
     "bootstrap": resampling.methods,
 }
+_EFFECTS = {"odds_ratio": effect_sizes.of_odds_ratio, "hedges_g": effect_sizes.of_hedges_g}
 
 
 def methods(setting: Setting) -> dict[str, Method]:
     """By name. The default, "auto", is that of the first family that has one."""
+    if setting.covariates:
+        return covariates.methods(setting)
+    if setting.effect in _EFFECTS:
+        return _EFFECTS[setting.effect](setting)
     families = setting.statistic.comparisons if setting.plan.block is None else ("bootstrap",)
     table: dict[str, Method] = {}
     for family in families:

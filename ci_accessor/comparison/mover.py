@@ -11,7 +11,6 @@ from ci_accessor.bootstrap.procedure import Bootstrap
 from ci_accessor.comparison.arms import Arms
 from ci_accessor.comparison.resampling import by_resampling
 from ci_accessor.comparison.setting import Setting, with_arms
-from ci_accessor.comparison.student import linearized_units
 from ci_accessor.data.bounds import Bounds, Level, piecewise
 from ci_accessor.data.moments import Moments
 from ci_accessor.data.sample import Sample
@@ -19,17 +18,40 @@ from ci_accessor.data.texts import Texts
 from ci_accessor.kernels.segments import Array, power_of_two
 from ci_accessor.statistics.base import Method
 from ci_accessor.statistics.closed_form import ClosedForm
+from ci_accessor.statistics.linearization import by_influence
 from ci_accessor.statistics.proportion import Binomial
 from ci_accessor.statistics.quantile import Quantile, widen_past
+from ci_accessor.statistics.ranking import delong_error
 
 _ROWS_IN_A_TAIL = 50  # With this many beyond the quantile in each arm, the percentile interval covers well.
 
 
 def of_closed_forms(setting: Setting) -> dict[str, Method]:
-    if setting.paired:
+    each_arm = ClosedForm(setting.statistic, setting.roles)
+    method = Method(partial(_of_own_intervals, setting, each_arm), None if setting.paired else each_arm.moments)
+    return dict.fromkeys(("auto", "mover"), method)
+
+
+def of_placements(setting: Setting) -> dict[str, Method]:
+    """DeLong's difference of two AUCs. Where an arm's own interval needs widening, the default combines those instead."""
+    if setting.is_ratio or setting.has_design:
         return {}
     each_arm = ClosedForm(setting.statistic, setting.roles)
-    return dict.fromkeys(("auto", "mover"), Method(partial(_of_own_intervals, setting, each_arm), each_arm.moments))
+
+    def delong(is_default: bool, arms: Arms[Sample], level: Level) -> Bounds:
+        arm, control = (each_arm.bounds(side, level) for side in arms)
+        error = np.hypot(arm.field("std_error"), control.field("std_error"))
+        if arms.paired:
+            pulls = np.subtract(*(cast(Array, setting.statistic.influence(side)) for side in arms))
+            error = delong_error(arms.arm, pulls)
+        bounds = _combined(setting, arm, control, _shrunk(correlation_of(setting, arms), arms))
+        plain = ~(arm.method.mentions("widened") | control.method.mentions("widened")) | (not is_default)
+        plain &= ~np.isnan(bounds.lower)
+        bounds.lower[plain], bounds.upper[plain] = (bounds.estimate + np.array([[-1], [1]]) * level.z * error)[:, plain]
+        bounds.method[plain] = "delong"
+        return bounds.with_fields(std_error=error).clipped(*setting.limits)
+
+    return {"auto": Method(partial(delong, True)), "delong": Method(partial(delong, False))}
 
 
 def of_bootstraps(setting: Setting) -> dict[str, Method]:
@@ -94,15 +116,23 @@ def of_tail_quantiles(setting: Setting) -> dict[str, Method]:
 
 
 def correlation_of(setting: Setting, arms: Arms[Any]) -> Array | float:
-    if not arms.joint:
+    """Of the errors of the two arms' estimates."""
+    if not (arms.joint or arms.paired):
         return 0.0
-    arm, control = linearized_units(setting.statistic, arms.units(), "linearized")
+    arm, control = (by_influence(setting.statistic, units) for units in arms.units())
     return arm.correlation(control)
+
+
+def _shrunk(correlation: Array | float, arms: Arms[Any]) -> Array:
+    """With few rows on which the arms disagree, the correlation is overstated. This is Newcombe's correction at a half."""
+    return np.where(
+        correlation > 0, np.maximum(correlation - 2 / np.minimum(arms.arm.n, arms.control.n), 0), correlation
+    )
 
 
 def _of_own_intervals(setting: Setting, each_arm: ClosedForm | Bootstrap, arms: Arms[Any], level: Level) -> Bounds:
     arm, control = (each_arm.bounds(side, level) for side in arms)
-    return _combined(setting, arm, control, correlation_of(setting, arms))
+    return _combined(setting, arm, control, _shrunk(correlation_of(setting, arms), arms))
 
 
 def _combined(setting: Setting, arm: Bounds, control: Bounds, correlation: Array | float) -> Bounds:

@@ -21,6 +21,8 @@ class Setting:
     effect: str = "difference"
     paired: bool = False
     plan: Plan = Plan()  # noqa: RUF009 (it is frozen)
+    covariates: tuple[str, ...] = ()  # Their roles.
+    categorical: frozenset[str] = frozenset()  # Those of them that hold labels.
 
     @property
     def is_ratio(self) -> bool:
@@ -32,7 +34,9 @@ class Setting:
 
     @property
     def limits(self) -> tuple[float, float]:
-        """Of the difference or the ratio."""
+        """Of the effect; for a lift, of the ratio."""
+        if self.effect in ("odds_ratio", "hedges_g"):
+            return (0.0 if self.effect == "odds_ratio" else -inf, inf)
         low, high = self.statistic.limits
         return (0.0 if low >= 0 else -inf, inf) if self.is_ratio else (low - high, high - low)
 

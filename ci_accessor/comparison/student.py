@@ -26,7 +26,7 @@ from ci_accessor.statistics.linearization import (
 )
 from ci_accessor.statistics.ratio_of_sums import RatioOfSums
 from ci_accessor.statistics.skewness import corrected, critical_values, named_corrected, unseen_tail
-from ci_accessor.statistics.student import Quotient
+from ci_accessor.statistics.student import Estimate, Quotient
 from ci_accessor.statistics.sums import EXP, SumStatistic
 
 
@@ -73,17 +73,22 @@ def linearized_units(statistic: Statistic, units: Sequence[Units], method: str) 
     return [linearize_units(*pair, method).transformed(pair[0].transform) for pair in zip(terms, units, strict=True)]
 
 
-def interval(setting: Setting, name: str, arm: Linearized, control: Linearized, level: Level) -> Bounds:
-    """A name that ends in "-hall" is corrected for skew, and keeps that ending where this changes it."""
+def interval(
+    setting: Setting, name: str, arm: Linearized, control: Linearized, level: Level, own: Sequence[Estimate] = ()
+) -> Bounds:
+    """A name that ends in "-hall" is corrected for skew, and keeps that ending where this changes it.
+
+    `own` are the errors of each arm's rows alone, where an estimate rests on the other arm's too.
+    """
     name, corrects = name.removesuffix("-hall"), name.endswith("-hall")
     if _by_logs(setting):
         first, second = (own.scaled(1 / own.value, np.log(own.value)) for own in (arm, control))
-        bounds = _difference(name, corrects, first, second, level, paired=setting.paired).mapped(np.exp)
+        bounds = _difference(name, corrects, first, second, level, _unpaired(setting, first, second)).mapped(np.exp)
         bounds.with_fields(std_error=bounds.field("std_error") * bounds.estimate)
     elif not setting.is_ratio:
-        bounds = _difference(name, corrects, arm, control, level, paired=setting.paired)
+        bounds = _difference(name, corrects, arm, control, level, own or _unpaired(setting, arm, control))
     elif corrects:
-        bounds = _corrected_ratio(name, arm, control, level, paired=setting.paired)
+        bounds = _corrected_ratio(name, arm, control, level, own or _unpaired(setting, arm, control))
     elif setting.paired and name != "fieller":
         bounds = arm.over(control).estimate.student(level, name)
     else:
@@ -91,24 +96,28 @@ def interval(setting: Setting, name: str, arm: Linearized, control: Linearized, 
     return with_arms(bounds, arm.value, control.value)
 
 
+def _unpaired(setting: Setting, arm: Linearized, control: Linearized) -> Sequence[Estimate]:
+    return () if setting.paired else (arm.estimate, control.estimate)
+
+
 def _difference(
-    name: str, corrects: bool, arm: Linearized, control: Linearized, level: Level, *, paired: bool
+    name: str, corrects: bool, arm: Linearized, control: Linearized, level: Level, own: Sequence[Estimate]
 ) -> Bounds:
     estimate = arm.plus(control, -1).estimate
     if not corrects:
         return estimate.student(level, name)
     bounds, t = corrected(estimate, level, name), level.t(estimate.df)
-    if not paired and np.count_nonzero(step := np.subtract(*unseen_tail(arm.estimate, control.estimate, t))):
+    if own and np.count_nonzero(step := np.subtract(*unseen_tail(own[0], own[1], t))):
         centre, margin = estimate.value + t * step, t * np.hypot(estimate.error, step)
         _reach(bounds, step != 0, centre - margin, centre + margin, name)
     return bounds
 
 
-def _corrected_ratio(name: str, arm: Linearized, control: Linearized, level: Level, *, paired: bool) -> Bounds:
+def _corrected_ratio(name: str, arm: Linearized, control: Linearized, level: Level, own: Sequence[Estimate]) -> Bounds:
     quotient = arm.quotient(control)
     (below, above, changed), t = critical_values(quotient.ratio, level), level.t(quotient.ratio.df)
     bounds = named_corrected(quotient.fieller(level, name, (below, above)), changed, name)
-    steps = (0 * t, 0 * t) if paired else unseen_tail(arm.estimate, control.estimate, t)
+    steps = unseen_tail(own[0], own[1], t) if own else (0 * t, 0 * t)
     if np.count_nonzero(moved := np.add(*steps) != 0):
         errors = np.hypot(arm.estimate.error, steps[0]), np.hypot(control.estimate.error, steps[1])
         quotient = Quotient.of(arm.value + t * steps[0], control.value + t * steps[1], errors, arm.correlation(control))

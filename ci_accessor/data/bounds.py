@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 from scipy import special
@@ -18,27 +18,47 @@ class Level:
     """A confidence, the chance of missing on each side, and which sides are wanted."""
 
     confidence: float
-    tail: float
+    tail: Any  # A float; once `at` has been applied, an array with one for each group.
     lower: bool = True
     upper: bool = True
     details: bool = False  # Whether the fields `std_error`, `df` and the like are wanted.
     adjust: str | None = None  # The name of what makes many intervals hold together.
+    planned: int | None = None  # For a sequential interval, the rows at which it is tightest.
+    one_sided: bool = False
 
     @property
-    def z(self) -> float:
-        return -float(special.ndtri(self.tail))
+    def z(self) -> Any:
+        return -special.ndtri(self.tail)
 
     def t(self, df: Array) -> Array:
         """Student's critical value; NaN without degrees of freedom."""
-        if df.size > 64 and (df == np.floor(df)).all():  # The function is slow, and sizes repeat.
+        if df.size > 64 and np.ndim(self.tail) == 0 and (df == np.floor(df)).all():  # It is slow, and sizes repeat.
             distinct, which = dense(np.maximum(df, 0).astype(np.int64))
-            return -special.stdtrit(distinct, self.tail)[which]
-        return -special.stdtrit(df, self.tail)
+            return np.asarray(-special.stdtrit(distinct, self.tail)[which])
+        return np.asarray(-special.stdtrit(df, self.tail))
 
     def inflation(self, df: Array) -> Array:
         """t over z: how much wider an interval gets because its variance is estimated."""
-        level = replace(self, tail=min(self.tail, 0.49))  # Both are zero at a half.
-        return level.t(df) / level.z
+        level = replace(self, tail=np.minimum(self.tail, 0.49))  # Both are zero at a half.
+        return np.asarray(level.t(df) / level.z)
+
+    def at(self, n: Array) -> Level:
+        """The level of one look at `n` rows. If it is sequential, all looks then hold together.
+
+        That is the boundary of Waudby-Smith and others (2024), "Time-uniform central limit theory and asymptotic
+        confidence sequences", as the tail of a normal distribution.
+        """
+        if self.planned is None:
+            return self
+        log_alpha = -2 * np.log(min(2 * self.tail, 0.9))
+        information = (log_alpha + np.log1p(log_alpha)) * n / self.planned
+        squared = (
+            2 * (1 + 1 / information) * np.log(self.one_sided + np.sqrt(1 + information) / min(2 * self.tail, 0.9))
+        )
+        return replace(self, tail=special.ndtr(-np.sqrt(squared).clip(0, 30)), planned=None)
+
+    def take(self, which: Array) -> Level:
+        return replace(self, tail=self.tail[which]) if np.ndim(self.tail) else self
 
     def both_sides(self) -> Level:
         return replace(self, lower=True, upper=True)
@@ -74,10 +94,10 @@ class Bounds:
     def __len__(self) -> int:
         return len(self.estimate)
 
-    def remark(self, where: Array, note: Texts | str) -> Bounds:
+    def remark(self, where: Array, note: Texts | str, *, mildest: bool = False) -> Bounds:
         """Add a cause of doubt before any earlier ones: callers go from the mildest to the gravest."""
         if np.count_nonzero(where):
-            self.note.prepend(where, note)
+            self.note.add(where, note, last=mildest)
         return self
 
     def explain(self, where: Array, note: str) -> Bounds:
@@ -120,7 +140,7 @@ class Bounds:
 
     def holding_estimate(self, level: Level) -> Bounds:
         """At a one-sided confidence under a half, a bound rightly lies past the estimate."""
-        if level.tail < 0.5 and np.count_nonzero((self.lower > self.estimate) | (self.upper < self.estimate)):
+        if np.all(level.tail < 0.5) and np.count_nonzero((self.lower > self.estimate) | (self.upper < self.estimate)):
             self.lower = np.where(self.lower > self.estimate, self.estimate, self.lower)
             self.upper = np.where(self.upper < self.estimate, self.estimate, self.upper)
         return self

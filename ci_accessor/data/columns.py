@@ -140,3 +140,13 @@ def to_arrow(values: Array, dtype: pa.DataType) -> pa.Array:
     ticks = np.rint(values / NANOSECONDS[dtype.unit])
     fits = np.abs(ticks) < 2.0**63
     return pa.array(np.where(fits, ticks, 0).astype(np.int64), mask=~fits).view(dtype)
+
+
+def holds_categories(dtype: pa.DataType) -> bool:
+    return pa.types.is_dictionary(dtype) or kind_of(dtype) is Kind.TEXT
+
+
+def label_code(labels: pa.Array, label: object) -> int:
+    """Its position among the labels, or -1. Those that Arrow has no type for, such as intervals, are their text."""
+    label, values = str(label) if kind_of(labels.type) is Kind.TEXT else label, labels.to_pylist()
+    return values.index(label) if label in values else -1

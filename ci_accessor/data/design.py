@@ -146,7 +146,7 @@ class Units:
     def totals(self, values: Array) -> Array:
         """Each unit's sum of a row term."""
         if self.of_row is None:
-            return values
+            return np.asarray(values, float)
         if "cluster" in self.sample and "counts" in self.sample:
             values = values * self.sample["counts"]
         return np.bincount(self.of_row, values, self.strata.stops[-1])

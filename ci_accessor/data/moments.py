@@ -5,7 +5,7 @@ Any engine can supply them from its own aggregation, and those of a group's part
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, reduce
@@ -19,7 +19,7 @@ from ci_accessor.data.columns import Kind
 from ci_accessor.data.texts import Join
 from ci_accessor.kernels.segments import Array, Segments
 
-# A function of the columns by role, and of a namespace with `where`, `log` and `abs`. It uses only these and
+# A function of the columns by role, and of a namespace like `ArrayOps`. It uses only these and
 # operators, so that it serves NumPy arrays and an engine's expressions alike.
 Term: TypeAlias = Callable[[Mapping[str, Any], Any], Any]
 Product: TypeAlias = tuple[str, ...]  # The sorted names of terms, each as often as its power.
@@ -27,6 +27,23 @@ Sums: TypeAlias = dict[Product, Array]
 
 NOISE = 1e-13  # A variance this small beside its second moment is what rounding leaves of zero.
 _SAFE = 1e70  # The fourth powers of sizes between this and its inverse fit a float.
+
+
+class ArrayOps:
+    """What a term may call, for NumPy arrays."""
+
+    where, log, abs = staticmethod(np.where), staticmethod(np.log), staticmethod(np.abs)
+
+    @staticmethod
+    def missing(values: Array) -> Array:
+        """Whether each is missing or infinite, as a term."""
+        return ~np.isfinite(values)
+
+    @staticmethod
+    def filled(values: Array) -> Array:
+        """With zero for what is `missing`."""
+        known = np.isfinite(values)
+        return values if known.all() else np.where(known, values, 0)
 
 
 class Total(Protocol):
@@ -98,12 +115,16 @@ class MomentSpec:
         return lambda columns, ops: self.terms[name](columns, ops) != 0
 
     def evaluate(self, columns: Mapping[str, Array]) -> dict[str, Array]:
-        return {name: term(columns, np) for name, term in self.terms.items()}
+        return {name: term(columns, ArrayOps) for name, term in self.terms.items()}
 
     def sums(self, total: Total, terms: Mapping[str, Array]) -> Sums:
-        """What `Moments.from_sums` takes, given the centred terms as deviations. Those of parts add up."""
+        """What `Moments.from_sums` takes, given the centred terms as deviations. Those of parts add up.
+
+        A term that is zero in every row may be left out.
+        """
         rows: dict[Product, Array] = {(name,): values for name, values in terms.items()}
-        sums, products = {name: total(values) for name, values in rows.items()}, self.all_products
+        sums = {name: total(values) for name, values in rows.items()}
+        products = [product for product in self.all_products if terms.keys() >= set(product)]
         continued = {product[:-1] for product in products}
         for product in products:
             if product in continued:
@@ -186,7 +207,7 @@ class Moments:
 
     @staticmethod
     def from_sums(spec: MomentSpec, n: Array, centres: Mapping[str, Array], sums: Sums) -> Moments:
-        raw = {product: total / n for product, total in sums.items()}
+        raw = defaultdict(lambda: 0 * n / n, {product: total / n for product, total in sums.items()})
         moments, back = Moments(n, {name: raw[name,] for name in spec.terms}), {}
         for name, centre in centres.items():
             back[name], moments.means[name] = -raw[name,], centre + raw[name,]

@@ -30,6 +30,10 @@ class Rule:
                 if len(present := values[values == values]):
                     self.refuse(present[0])
 
+    def applied_to(self, role: str) -> Rule:
+        """The same rule for another column."""
+        return Rule(role, lambda columns: self.broken({**columns, self.role: columns[role]}), self.remedy)
+
     def refuse(self, value: float) -> NoReturn:
         subject = "The column" if self.role == "value" else f"`{self.role}`"
         raise ValueError(f"{subject} holds {value:.15g}. {self.remedy}")
@@ -60,3 +64,5 @@ DESIGN_RULES = (
     amount("weights", "Weights must be finite and not negative."),
     Rule("population", lambda c: c["population"] < 1, "Give the size of the population, not a fraction."),
 )
+
+BINARY_LABELS = zero_or_one("labels", "Labels must be booleans, or 0 and 1; name the positive class with positive=.")

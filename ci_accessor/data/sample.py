@@ -18,6 +18,7 @@ from ci_accessor.kernels.segments import Array, Segments, ranges, stretches
 from ci_accessor.kernels.sorting import inner_extremes, order_rows, sort_near
 
 DESIGN_ROLES = frozenset({"weights", "cluster", "strata", "population"})
+COVARIATE = "covariate"  # Starts the roles whose missing values leave no row out.
 AMOUNTS = ("counts", "weights", "trials")  # A row with none of these counts for nothing.
 
 
@@ -25,6 +26,8 @@ def usable(columns: Mapping[str, Array]) -> Array | None:
     """Which rows are complete and count for something, or None if all are."""
     keep = None
     for role, values in columns.items():
+        if role.startswith(COVARIATE):
+            continue
         is_amount = role in AMOUNTS
         least = values.min(initial=1)  # One pass, which a NaN spoils, most often settles it.
         if not (least > 0 if is_amount else least >= 0 or (values.dtype.kind == "f" and least < 0)):
@@ -114,7 +117,7 @@ class Sample:
         terms = spec.evaluate(self.columns)
         moments = self._moments(spec, terms)
         if moments.out_of_range(lambda name: self.groups.any(terms[name] != 0)).any():
-            units = {name: self.groups.magnitude(terms[name]) for name in spec.centred}
+            units = {name: self.groups.magnitude(terms[name] * 1.0) for name in spec.centred}
             terms |= {name: terms[name] / self.groups.broadcast(unit) for name, unit in units.items()}
             moments = self._moments(spec, terms)
             for name, unit in units.items():
@@ -125,8 +128,9 @@ class Sample:
         return moments
 
     def _moments(self, spec: MomentSpec, terms: dict[str, Array]) -> Moments:
-        centres = {name: self.total(terms[name]) / self.n for name in spec.centred}
-        deviations = {name: terms[name] - self.groups.broadcast(centre) for name, centre in centres.items()}
+        terms = {name: values for name, values in terms.items() if values.dtype != bool or values.any()}
+        centres = {name: self.total(terms[name]) / self.n if name in terms else 0 * self.n for name in spec.centred}
+        deviations = {name: terms[name] - self.groups.broadcast(centres[name]) for name in centres if name in terms}
         return Moments.from_sums(spec, self.n, centres, spec.sums(self.total, terms | deviations))
 
     def raises(self, flag: Term) -> Array:
@@ -139,7 +143,11 @@ class Sample:
         return groups.any(flag(self.columns, np))
 
     def infinite_rows(self) -> Array:
-        flags = [np.isinf(values) for role, values in self.columns.items() if role not in DESIGN_ROLES]
+        flags = [
+            np.isinf(values)
+            for role, values in self.columns.items()
+            if role not in DESIGN_ROLES and not role.startswith(COVARIATE)
+        ]
         return np.asarray(np.logical_or.reduce(flags))
 
     def has_infinity(self) -> Array:

@@ -49,17 +49,19 @@ class Texts:
     def formatted(self, template: str) -> Texts:
         return Texts(self.codes, {word and template.format(word): code for word, code in self.words.items()})
 
-    def prepend(self, where: Array, texts: Texts | str) -> None:
-        """Put a text before those of these rows, unless they hold it already."""
+    def add(self, where: Array, texts: Texts | str, *, last: bool = False) -> None:
+        """Put a text before or after those of these rows, unless they hold it already."""
         if isinstance(texts, Texts):
             for text, code in list(texts.words.items()):
                 if text is not None:
-                    self.prepend(where & (texts.codes == code), text)
+                    self.add(where & (texts.codes == code), text)
             return
         words, codes = list(self.words), self.codes.copy()
         for code in dense(codes[where])[0].tolist():
             if (held := words[code]) is None or texts not in held:
-                self[where & (codes == code)] = texts if held is None else f"{texts}; {held}"
+                self[where & (codes == code)] = (
+                    texts if held is None else f"{held}; {texts}" if last else f"{texts}; {held}"
+                )
 
     def mentions(self, part: str) -> Array:
         return np.array([word is not None and part in word for word in self.words])[self.codes]

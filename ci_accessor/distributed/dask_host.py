@@ -16,9 +16,11 @@ from dask.dataframe.api import GroupBy, new_collection
 from dask.dataframe.utils import has_known_categories
 
 from ci_accessor.data.columns import Column, Kind, kind_of, plain_type
+from ci_accessor.data.sample import COVARIATE
 from ci_accessor.distributed import plan
 from ci_accessor.distributed.dask_backend import DaskBackend, to_table
 from ci_accessor.distributed.exchange import Layout
+from ci_accessor.distributed.plan import on_workers
 from ci_accessor.engine.job import Request
 from ci_accessor.hosts.arrays import to_column
 from ci_accessor.hosts.base import PRIVATE, Host, HostMaker, by_name, refuse_name, suitable_columns, unknown_column
@@ -91,10 +93,14 @@ class DaskHost(Host):
             companions[role] = source.column(given, f"`{role}`")
         keys = source.key_columns()
         values = self._value_columns(source, request, [each.name for each in (*keys, *companions.values())])
-        task = request.task
+        if request.picks == "all":
+            dtypes = [
+                each.dtype if each.dtype != "category" or has_known_categories(each) else "category" for each in values
+            ]
+            request = on_workers(request, [each.name for each in values], dtypes, is_series=source.is_series)
         job = request.bind(
-            [(each.name, _travelling_type(each, is_label=task.holds_labels("value"))) for each in values],
-            {key: _travelling_type(each, is_label=request.holds_labels(key)) for key, each in companions.items()},
+            [(each.name, _travelling_type(each, is_label=request.holds_labels(None))) for each in values],
+            {key: _companion_type(each, key, is_label=request.holds_labels(key)) for key, each in companions.items()},
         )
         key_types = [
             pa.int64() if _categories(key) is not None else _travelling_type(key, is_label=True) for key in keys
@@ -107,10 +113,10 @@ class DaskHost(Host):
         declared = {name: to_column(categories[name]) for name in job.labelled if name in categories}
         frame, sources = _projected(source.data, columns)
         read = _Reader(layout, sources, {key: categories[key] for key in layout.keys if key in categories})
-        dtypes = {
+        key_dtypes = {
             name: columns[name].dtype if name in categories else _key_dtype(columns[name]) for name in layout.keys
         }
-        shape = _Shaper(layout, names, dtypes, [each.name for each in values])
+        shape = _Shaper(layout, names, key_dtypes, [each.name for each in values])
         result = plan.run(DaskBackend(frame, read), layout, declared)
         meta = shape.of_table(layout.schema.empty_table())
         return result.map_partitions(
@@ -118,12 +124,14 @@ class DaskHost(Host):
         )
 
     def _value_columns(self, source: _Source, request: Request, taken: list[Hashable]) -> list[Any]:
+        if request.picks == "none":
+            return []
         if source.data.ndim == 1:
             return [source.data]
         names = self.picked or source.selected
         if names is None:
             types = {name: _arrow_type(dtype) for name, dtype in source.data.dtypes.items()}
-            names = suitable_columns(request, types, taken)
+            names = suitable_columns(request, types, taken, taken[: len(source.keys)])
         elif self.picked is None:
             names = [name for name in names if name not in taken] or names
         return [source.column(name, ".ci[...]") for name in names]
@@ -152,6 +160,12 @@ def _travelling_type(series: Any, *, is_label: bool) -> pa.DataType:
                 return _arrow_type(own.dtype)
     # After a merge or `where`, some partitions of an integer column hold floats.
     return pa.float64() if isinstance(dtype, np.dtype) and dtype.kind in "iu" and not is_label else _arrow_type(dtype)
+
+
+def _companion_type(series: Any, key: str, *, is_label: bool) -> pa.DataType:
+    """A categorical covariate must show that it is one, also if its categories are numbers."""
+    dtype = _travelling_type(series, is_label=is_label)
+    return pa.dictionary(pa.int32(), dtype) if key.startswith(COVARIATE) and series.dtype == "category" else dtype
 
 
 def _arrow_type(dtype: Any) -> pa.DataType:

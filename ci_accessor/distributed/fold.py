@@ -15,6 +15,7 @@ from ci_accessor.data.moments import Moments
 from ci_accessor.distributed.exchange import Fold, Layout, with_labels
 from ci_accessor.distributed.keys import first_rows
 from ci_accessor.engine.inputs import all_labels
+from ci_accessor.engine.job import Task
 from ci_accessor.engine.run import evaluate_cells
 from ci_accessor.engine.summing import sum_moments
 
@@ -45,7 +46,11 @@ class MomentFold:
     def _summarise(self, chunk: pa.Table, position: int) -> _Tallies:
         chunk, tallies = self.layout.in_groups(chunk), {}
         reader = self.layout.reader(chunk)
-        for keys, tasks in self.layout.job.by_cell_keys().items():
+        # The labels of a column that is read as flags are tallied too, to tell whether the positive one occurs.
+        flagged: dict[tuple[str, ...], list[Task]] = {
+            (key,): [] for task in self.layout.job.tasks for key in task.flag_keys
+        }
+        for keys, tasks in (flagged | self.layout.job.by_cell_keys()).items():
             codes, cells = first_rows(chunk, self._names(keys))
             tallies[keys] = Tally(cells, sum_moments([reader.inputs(task, cells=False) for task in tasks], codes))
         return tallies

@@ -36,8 +36,6 @@ class SparkDialect:
     any = staticmethod(sf.bool_or)
     std = staticmethod(sf.stddev_pop)
     skew = staticmethod(sf.skewness)
-    log = staticmethod(sf.log)
-    abs = staticmethod(sf.abs)
 
     def where(self, condition: Column, then: Any, otherwise: Any) -> Column:
         return sf.when(condition, then).otherwise(otherwise)

@@ -14,6 +14,7 @@ from pyspark.sql.types import DataType, StructField
 
 from ci_accessor.distributed import plan
 from ci_accessor.distributed.exchange import Layout
+from ci_accessor.distributed.plan import on_workers
 from ci_accessor.distributed.spark_backend import SparkBackend
 from ci_accessor.distributed.spark_internals import GROUP_BYS, frame_and_keys, from_arrow, to_arrow
 from ci_accessor.engine.job import Request
@@ -54,11 +55,15 @@ class SparkHost(Host):
                 "block= needs the rows in order, and Spark's have none. Sort the series and call .ci on its toPandas()."
             )
         companions = {role: _resolve(frame, given, f"`{role}`") for role, given in request.companions.items()}
-        values = self.picked
+        values = [] if request.picks == "none" else self.picked
         if values is None:
             types = {field.name: _arrow_type(field.dataType) for field in frame.schema}
             taken = [each.name for each in (*keys, *companions.values())]
-            values = [_resolve(frame, name, ".ci") for name in suitable_columns(request, types, taken)]
+            values = [
+                _resolve(frame, name, ".ci") for name in suitable_columns(request, types, taken, taken[: len(keys)])
+            ]
+        if request.picks == "all":
+            request = on_workers(request, [each.name for each in values])
         job = request.bind(
             [(each.name, each.type) for each in values], {key: own.type for key, own in companions.items()}
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, cast
 
 import numpy as np
 import pyarrow as pa
@@ -113,7 +113,26 @@ class Analysis(ABC):
     @property
     def split_by(self) -> tuple[str, ...]:
         """The roles whose labels split a group into cells. Every batch must know all of their labels."""
-        return ()
+        return ("value", "labels") if self.statistics[0].reads_classes else ()
+
+    @property
+    def categorical(self) -> frozenset[str]:
+        """Further roles that hold labels."""
+        return frozenset()
+
+    def for_types(self, types: Types) -> Analysis:
+        """The same analysis, now that the type of each role's column is known."""
+        return self
+
+    def with_classes(self, data: Batch) -> Batch:
+        """For statistics of classes, as a sample. Independent rows are counted by cell, whatever route they took."""
+        if not self.statistics[0].reads_classes:
+            return data
+        if isinstance(data, Sample) and self.moments is not None:
+            cells = Cells.of_rows(data, self.split_by)
+            data = Cells(Moments(cells.data.n), cells.groups, cells.codes, cells.labels)
+        sample = data.counted() if isinstance(data, Cells) else cast(Sample, data)
+        return self.statistics[0].coded(sample)
 
     @property
     def moments(self) -> MomentSpec | None:
@@ -162,8 +181,10 @@ class Analysis(ABC):
     @abstractmethod
     def field_types(self, types: Types) -> dict[str, pa.DataType]: ...
 
-    def check_labels(self, labels: Labels) -> None:  # noqa: B027
+    def check_labels(self, labels: Labels) -> None:
         """Refuse a call that makes no sense with these labels, which are all that the data hold."""
+        for statistic in self.statistics:
+            statistic.check_classes(labels)
 
     def check_results(self, rows: Rows) -> None:
         """Refuse a call that failed on all of these groups, which are all that the data hold."""

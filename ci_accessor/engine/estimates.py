@@ -53,13 +53,15 @@ class Estimates(Analysis):
 
     @property
     def moments(self) -> MomentSpec | None:
+        if self.statistics[0].reads_classes:
+            return MomentSpec() if DESIGN_ROLES.isdisjoint(self.procedures[0].roles) and not self.needs_order else None
         specs = [spec for procedure in self.procedures if (spec := procedure.moments) is not None]
         return reduce(or_, specs) if len(specs) == len(self.procedures) and not self._needs_design_effect else None
 
     @property
     def slides(self) -> bool:
         slides = all(procedure.moments is not None or procedure.reads_ranks for procedure in self.procedures)
-        return slides and not self._needs_design_effect
+        return slides and not self.split_by and not self._needs_design_effect
 
     @property
     def _needs_design_effect(self) -> bool:
@@ -93,7 +95,8 @@ class Estimates(Analysis):
         return len(data) * len(self.procedures)
 
     def rows(self, data: Batch | Moments, family_size: int) -> Rows:
-        own = data.data if isinstance(data, Cells) else data
+        batch = data if isinstance(data, Moments) else self.with_classes(data)
+        own = batch.data if isinstance(batch, Cells) else batch
         if sum(procedure.moments is None for procedure in self.procedures) * len(self.levels) > 1:
             own = own.sorted() if isinstance(own, Sample) and self.threads else own  # Once, for all that need it.
         parts = [self._fields(each, own, level, family_size) for each in self.procedures for level in self.levels]

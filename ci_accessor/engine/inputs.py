@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from ci_accessor.data.columns import Column, Kind, compact_numbers, encode, kind_of
+from ci_accessor.bootstrap.by_rows import GIVEN_ORDER
+from ci_accessor.data.checks import suggestion
+from ci_accessor.data.columns import Column, Kind, compact_numbers, encode, kind_of, label_code
 from ci_accessor.data.design import DESIGN_COLUMNS, Design
 from ci_accessor.data.groups import Groups
 from ci_accessor.data.rules import DESIGN_RULES, MOST_COUNTS
-from ci_accessor.data.sample import Sample, usable
+from ci_accessor.data.sample import COVARIATE, Sample, usable
 from ci_accessor.data.windows import Windows
+from ci_accessor.engine.apply import Applied
 from ci_accessor.engine.job import Job, Task
 from ci_accessor.engine.result_types import LABEL_ROLES
 from ci_accessor.kernels.segments import Array, nest
+from ci_accessor.statistics.base import Unit
+
+_NANOSECONDS_IN_A_DAY = 86_400e9
 
 
 @dataclass
@@ -72,15 +78,35 @@ class Reader:
 
     def inputs(self, task: Task, *, cells: bool = True) -> Inputs:
         """Without `cells`, the columns that split the groups are not read."""
-        columns, labels = {}, {}
+        columns: dict[str, Array] = {}
+        labels, kind = {}, kind_of(self.columns[task.sources["value"][0]].type)
         for role, keys in task.sources.items():
             if not cells and role in task.analysis.split_by:
                 continue
-            if task.holds_labels(role):
+            if role == "value" and isinstance(task.analysis, Applied):
+                held = [self.columns[key] for key in keys]
+                task = replace(task, analysis=replace(task.analysis, frame=task.analysis.function.load(held)))
+                columns |= {"value": _row_ranks(held), GIVEN_ORDER: np.arange(self.rows)}
+            elif role in task.flags:
+                columns[role], kind = self.flags(task, role), Kind.BOOLEAN if role == "value" else kind
+            elif task.holds_labels(role):
                 columns[role], labels[role] = self.labels(role, keys, declared=role in task.analysis.split_by)
             else:
                 columns[role] = self._as_numbers(role, keys[0])
-        return Inputs(task, columns, labels, kind_of(self.columns[task.sources["value"][0]].type))
+                if task.analysis.statistics[0].unit is Unit.SLOPE and kind_of(self.columns[keys[0]].type).temporal:
+                    columns[role] = columns[role] / _NANOSECONDS_IN_A_DAY
+        return Inputs(task, columns, labels, kind)
+
+    def flags(self, task: Task, role: str) -> Array:
+        """1 where the column holds the positive value, 0 where it holds another, and NaN where none."""
+        codes, labels = self.labels(role, task.sources[role], declared=True)
+        code = label_code(labels, task.positive)
+        # A model may never predict it, and a column of one value shows no misspelling.
+        if self._complete and code < 0 and len(labels) > 1 and role == task.flags[-1]:
+            raise ValueError(
+                f"positive={task.positive!r} does not occur. {suggestion(task.positive, labels[:1000].to_pylist())}"
+            )
+        return np.append(np.arange(len(labels)) == code, np.float32(np.nan))[codes]
 
     def _as_numbers(self, role: str, key: str) -> Array:
         if key not in self._numbers:
@@ -97,10 +123,23 @@ class Reader:
                 own = encode(self.columns[key], declared=False)[0]
                 pairs = nest(codes + 1, int(codes.max(initial=0)) + 2, own + 1)[0]
                 codes = np.where((codes < 0) | (own < 0), -1, pairs)
-            if role == "by" and self._complete and pa.types.is_dictionary(self.columns[keys[0]].type):
+            if (
+                (role == "by" or role.startswith(COVARIATE))
+                and self._complete
+                and pa.types.is_dictionary(self.columns[keys[0]].type)
+            ):
                 codes, labels = occurring(codes, labels)
             self._labels[keys] = codes, labels
         return self._labels[keys]
+
+
+def _row_ranks(columns: Sequence[Column]) -> Array:
+    """Numbers that put rows in one order by what they hold, whatever the order they came in."""
+    ranks = np.zeros(len(columns[0]), np.intp)
+    for own in columns:
+        if (count := int(ranks.max(initial=0)) + 1) < len(ranks) and not pa.types.is_nested(own.type):
+            ranks = nest(ranks, count, encode(own, declared=False)[0] + 1)[0]
+    return ranks
 
 
 def occurring(codes: Array, labels: pa.Array) -> tuple[Array, pa.Array]:
@@ -129,5 +168,9 @@ def design_columns(inputs: Inputs) -> dict[str, Array]:
 
 def all_labels(job: Job, key: str, distinct: Column) -> pa.Array:
     """Those of a labelled column, from its distinct values."""
-    role = next(role for task in job.tasks for role, keys in task.sources.items() if keys == (key,))
-    return Reader({key: distinct}).labels(role, (key,), declared=True)[1]
+    reader = Reader({key: distinct})
+    uses = [(task, role) for task in job.tasks for role, keys in task.sources.items() if keys == (key,)]
+    for task, role in uses:
+        if role in task.flags:
+            reader.flags(task, role)
+    return reader.labels(uses[0][1], (key,), declared=True)[1]

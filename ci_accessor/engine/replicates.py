@@ -49,6 +49,7 @@ class ReplicateTable(Analysis):
         return self.procedure.plan.resamples
 
     def rows(self, data: Batch, family_size: int) -> Rows:
+        data = self.with_classes(data)
         assert isinstance(data, Sample)
         draws, filled = Draws(self.procedure.plan), (data.n > 0).nonzero()[0]
         values = np.full((len(data), draws.resamples), np.nan)

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from ci_accessor.data.columns import Column, to_arrow
 from ci_accessor.data.texts import Texts
 from ci_accessor.engine.analysis import Rows
-from ci_accessor.engine.job import Job, ResultSchema
+from ci_accessor.engine.job import Job, ResultSchema, Task
 from ci_accessor.kernels.segments import Array
 
 
@@ -28,9 +29,14 @@ class Result:
     def of(cls, job: Job, tasks: Sequence[Rows]) -> Result:
         """From each task's rows: by group, then by arm if there are arms, then by task."""
         types = job.schema.keys
-        rows = Rows.concatenate(
-            [replace(own, keys={name: own.keys[name].cast(types[name]) for name in types}) for own in tasks]
-        )
+
+        def with_keys(task: Task, rows: Rows) -> Rows:
+            keys = rows.keys | {
+                name: pa.repeat(pa.scalar(key, types[name]), len(rows.group)) for name, key in task.keys.items()
+            }
+            return replace(rows, keys={name: keys[name].cast(types[name]) for name in types})
+
+        rows = Rows.concatenate(list(map(with_keys, job.tasks, tasks)))
         task = np.arange(len(tasks), dtype=np.int32).repeat([len(own.group) for own in tasks])
         if len(tasks) > 1 and rows.rank is not None:
             order = np.lexsort([rows.rank, rows.group])

@@ -107,7 +107,9 @@ def _can_stack(tasks: Sequence[Inputs], groups: Groups) -> bool:
     first = tasks[0]
     if len(tasks) < 2 or groups.overlap() > 1 or len(first.columns) > 1 or first.labels:
         return False
-    return all(own.task.analysis is first.task.analysis and own.kind is first.kind for own in tasks)
+    return all(
+        own.task.analysis is first.task.analysis and own.kind is first.kind and not own.task.keys for own in tasks
+    )
 
 
 def _in_batches(inputs: Inputs, groups: Groups, family_size: int, *, is_whole: bool) -> Rows:

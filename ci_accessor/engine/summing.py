@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from math import prod
+from typing import cast
 
 import numpy as np
 
 from ci_accessor.data.cells import Cells
 from ci_accessor.data.groups import Codes
-from ci_accessor.data.moments import Moments
+from ci_accessor.data.moments import Moments, MomentSpec
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.scattered import scattered_moments
 from ci_accessor.data.texts import interleave
@@ -63,7 +64,10 @@ def _split_alike(tasks: Sequence[Inputs], groups: Codes) -> list[Cells[Moments]]
 
 def sum_moments(tasks: Sequence[Inputs], cells: Codes) -> list[Moments]:
     """For each task, the moments of every cell."""
-    found = [None if cells.count < _FEW_CELLS else _scattered(inputs, cells) for inputs in tasks]
+    found = [
+        None if cells.count < _FEW_CELLS and cast(MomentSpec, inputs.task.moments).terms else _scattered(inputs, cells)
+        for inputs in tasks
+    ]
     by_sorting = iter(_sorted([inputs for inputs, own in zip(tasks, found, strict=True) if own is None], cells))
     return [next(by_sorting) if own is None else own for own in found]
 

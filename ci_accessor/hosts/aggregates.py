@@ -12,7 +12,7 @@ import numpy as np
 
 from ci_accessor.data.columns import Kind, kind_of
 from ci_accessor.data.moments import Moments, MomentSpec, shifted, variance
-from ci_accessor.data.sample import AMOUNTS
+from ci_accessor.data.sample import AMOUNTS, COVARIATE
 from ci_accessor.engine.job import Job, Task
 from ci_accessor.engine.plan import streams
 from ci_accessor.kernels.segments import Array
@@ -25,13 +25,11 @@ Aggregates: TypeAlias = Mapping[Hashable, Array]
 
 
 class Dialect(Protocol):
-    """An engine's expressions. Aggregates skip nulls, and `std` divides by n."""
+    """An engine's expressions. Aggregates skip nulls, and `std` divides by n. Terms may also call `ArrayOps`' names."""
 
     def constant(self, value: float) -> Any: ...
     def where(self, condition: Any, then: Any, otherwise: Any) -> Any: ...
     def is_present(self, column: Any) -> Any: ...
-    def log(self, column: Any) -> Any: ...
-    def abs(self, column: Any) -> Any: ...
     def count(self, column: Any) -> Any: ...
     def mean(self, column: Any) -> Any: ...
     def max(self, column: Any) -> Any: ...
@@ -51,7 +49,13 @@ def can_aggregate(job: Job) -> bool:
 def one_reading_suffices(task: Task) -> bool:
     """Whether the engine's stable aggregates of a single column are all that it takes."""
     spec = task.moments
-    return spec is not None and list(spec.terms) == ["value"] and "counts" not in task.sources
+    return (
+        spec is not None
+        and list(spec.terms) == ["value"]
+        and "counts" not in task.sources
+        and not task.flags
+        and len(spec.comoments) < 2
+    )
 
 
 @dataclass(frozen=True)
@@ -74,13 +78,15 @@ class Aggregation:
         """From a Float64 expression for each role of numbers. Only rows for which `within` holds are counted."""
         spec = self.spec
         given = {**columns, **{role: dialect.constant(value) for role, value in self.task.constants.items()}}
-        present = [dialect.is_present(column) for column in columns.values()] + ([] if within is None else [within])
+        present = [dialect.is_present(column) for role, column in columns.items() if not role.startswith(COVARIATE)] + (
+            [] if within is None else [within]
+        )
         complete = reduce(and_, present)
         usable = reduce(and_, (columns[role] > 0 for role in AMOUNTS if role in columns), complete)
         rows = {role: dialect.where(usable, column, None) for role, column in given.items()}
         terms = {name: dialect.where(usable, term(given, dialect), None) for name, term in spec.terms.items()}
         found: dict[Hashable, Any] = {
-            "n": dialect.count(dialect.where(usable, next(iter(columns.values()), 1.0), None))
+            "n": dialect.count(dialect.where(usable, next(iter(columns.values()), usable), None))
         }
         found |= {("mean", name): dialect.mean(term) for name, term in terms.items()}
         for name in spec.centred:

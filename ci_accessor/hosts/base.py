@@ -49,11 +49,16 @@ def host_for(obj: object) -> Host:
 
 
 def suitable_columns(
-    request: Request, types: Mapping[Name, pa.DataType], taken: Collection[Hashable] = ()
+    request: Request,
+    types: Mapping[Name, pa.DataType],
+    taken: Collection[Hashable] = (),
+    keys: Collection[Hashable] = (),
 ) -> list[Name]:
     """Without a selection: the columns whose type suits the statistic, but for those `taken` as companions."""
+    if request.picks == "none" or (request.picks == "all" and types.keys() - keys):
+        return [name for name in types if name not in keys] if request.picks == "all" else []
     kinds = {name: kind_of(dtype) for name, dtype in types.items() if name not in taken}
-    for preferred in (*request.task.analysis.preferred_kinds, (Kind.NULL,)):
+    for preferred in (*request.preferred_kinds, (Kind.NULL,)):
         if chosen := [name for name, kind in kinds.items() if kind in preferred]:
             return chosen
     found = ", ".join(f"{name!r} holds {kind.value}" for name, kind in list(kinds.items())[:10]) or "there is none"
@@ -95,7 +100,7 @@ def result_names(schema: ResultSchema, keys: Sequence[Hashable], by: Hashable, *
         if by in keys:
             raise ValueError(f"by={by!r} is also a group key, so no group would hold two arms. Group without it.")
         names["by"] = by
-    for own in [*(schema.named if column else ()), *schema.keys, *schema.fields]:
+    for own in [*({"control"} & schema.keys.keys()), *(schema.named if column else ()), *schema.keys, *schema.fields]:
         name = own
         while own not in names and (name in keys or name in names.values()):
             name = f"ci_{name}"

@@ -91,6 +91,7 @@ class RowChunks:
 
 def without_each(term: Array, runs: Segments, repeats: Array | None) -> Array:
     """For each row, its run's total of `term` with that row left out."""
+    term = np.asarray(term, float)
     rest: Array = runs.broadcast(runs.dot(term, repeats)) - term
     size = np.abs(term)
     limit = 0.999 * runs.dot(size, repeats)  # Subtracting a larger row would leave only rounding noise.

@@ -12,6 +12,7 @@ from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
+import pyarrow as pa
 from scipy import special
 
 from ci_accessor.data.bounds import Bounds, Level
@@ -31,7 +32,8 @@ class Unit(Enum):
     LOCATION = auto()  # Like the data.
     DISTANCE = auto()  # A duration.
     AMOUNT = auto()  # A duration, of durations alone.
-    QUOTIENT = auto()  # A duration, or a plain number if the partner is one too.
+    QUOTIENT = auto()  # A duration, or a plain number if the other column is one too.
+    SLOPE = auto()  # A plain number: per day, if the other column holds times.
     SHAPE = auto()  # A plain number.
     RELATIVE = auto()  # A plain number that needs a true zero, so not for datetimes.
 
@@ -95,15 +97,28 @@ class Statistic(ABC):
     link: ClassVar = IDENTITY
     unit: ClassVar = Unit.REFUSED
     preferred_kinds: ClassVar[tuple[tuple[Kind, ...], ...]] = ((Kind.NUMBER, Kind.BOOLEAN),)  # The first that occur.
-    undefined: ClassVar = "the statistic is not defined for these values"
+    undefined = "the statistic is not defined for these values"
     resampling: ClassVar = Resampling()
     comparisons: ClassVar[tuple[str, ...]] = ("bootstrap", "mover")  # Families of methods, the preferred first.
     quantiles: tuple[float, ...] = ()  # Those that it reads, if it reads nothing else.
+    is_plain_ratio: ClassVar = False  # A mean, proportion or ratio: covariates can adjust it, and it can be sequential.
+    reads_classes: ClassVar = False  # Whether its values and `labels` are classes, of which only the counts matter.
     is_total: ClassVar = False  # Whether it grows with the population, so that its groups are always subgroups.
 
     @abstractmethod
     def estimate(self, sample: Sample) -> Array:
         """The statistic of each group. Here and below, no group is empty."""
+
+    def flags(self) -> tuple[str, ...]:
+        """The roles that must hold booleans, for which `positive` names the value that is true."""
+        return ("labels",) if "labels" in self.inputs else ()
+
+    def check_classes(self, labels: Mapping[str, pa.Array]) -> None:  # noqa: B027
+        """Refuse classes that do not suit it."""
+
+    def coded(self, sample: Sample) -> Sample:
+        """With classes as the numbers that its formula reads."""
+        return sample
 
     def size(self, data: Data) -> Array:
         return data.n
@@ -148,10 +163,11 @@ class Entry(NamedTuple):
 
 
 STATISTICS: dict[str, Entry] = {}
+SCORES: list[str] = []  # Those that score predictions against `labels`.
 Maker = TypeVar("Maker", bound=Callable[..., Statistic | Mapping[str, Statistic]])
 
 
-def register(name: str) -> Callable[[Maker], Maker]:
+def register(name: str, *, score: bool = False) -> Callable[[Maker], Maker]:
     """Make a class or function available by name. Its parameters become the statistic's keywords.
 
     A function may return several outputs by name, which then become rows under the key `term`.
@@ -160,6 +176,8 @@ def register(name: str) -> Callable[[Maker], Maker]:
     def add(make: Maker) -> Maker:
         parameters = signature(make).parameters.values()
         STATISTICS[name] = Entry(make, {each.name: each.default is Parameter.empty for each in parameters})
+        if score:
+            SCORES.append(name)
         if isinstance(make, type):
             setattr(make, "name", name)  # noqa: B010
         return make

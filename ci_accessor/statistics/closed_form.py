@@ -61,7 +61,7 @@ class ClosedForm:
             return remark_on_assumed_binary(bounds, (bounds.estimate == 0) | (bounds.estimate == 1), data.kind)
 
         def as_itself(data: Data) -> Bounds:
-            bounds = method.interval(data, level)
+            bounds = method.interval(data, level if level.planned is None else level.at(self.statistic.size(data)))
             return finish(
                 bounds.holding_estimate(level) if self.name == "auto" else bounds, self.statistic, data, level
             )

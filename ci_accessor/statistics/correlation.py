@@ -58,7 +58,7 @@ class Correlation(Statistic):
 
     def methods(self, roles: Collection[str]) -> dict[str, Method]:
         fisher = Method(lambda sample, level: _fisher(self.estimate(sample), sample.n, level))
-        methods = dict.fromkeys(("auto", "jackknife-widened"), Method(self._default))
+        methods = dict.fromkeys(("auto", "jackknife-widened", "fisher-widened"), Method(self._default))
         jackknife = Method(lambda sample, level: self._by_jackknife(*self.jackknife(sample), level))
         return independent_only(roles, methods | {"jackknife": jackknife, "fisher": fisher})
 
@@ -80,7 +80,6 @@ class Correlation(Statistic):
         # The kurtosis is the squared skew plus one only for a column of two values.
         flags = (3 - 2 * np.maximum(x_kurtosis - x_skew**2, y_kurtosis - y_skew**2)).clip(0, 1)
         inner = r * n / (n + flags * z * z * (np.abs(x_skew * y_skew) + 2) / 2)
-        bounds.method[:] = "jackknife"
         lower, upper = np.tanh(np.arctanh(r) - below), np.tanh(np.arctanh(r) + above)
         return bounds.widened(np.minimum(lower, inner), np.maximum(upper, inner)) if z else bounds
 

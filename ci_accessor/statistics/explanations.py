@@ -24,7 +24,7 @@ def explain(bounds: Bounds, level: Level, statistic: Statistic, fewest: Array, i
     if np.count_nonzero(ordinary) == len(ordinary):
         return bounds
     # Ties may rightly leave a quantile no room, and at a one-sided half both sides meet.
-    if len(statistic.quantiles) != 1 and level.tail != 0.5:
+    if len(statistic.quantiles) != 1 and np.all(level.tail != 0.5):
         bounds.remark(
             (width == 0) & ~bounds.note.mentions(CENSUS) & ~bounds.note.mentions(BIASED),
             "no width: the values are equal, or nearly all are",

@@ -71,6 +71,10 @@ class Function(Statistic):
             )
         return result.reshape(shape)
 
+    def flags(self) -> tuple[str, ...]:
+        """Predictions that go with labels are of the same classes."""
+        return ("value", "labels") if "labels" in self.inputs else ("value",)
+
     def caution(self, sample: Sample, bounds: Bounds) -> None:
         largest, smallest = sample.groups.max(sample["value"]), sample.groups.min(sample["value"])
         extreme = (bounds.estimate == largest) | (bounds.estimate == smallest) | (bounds.estimate == largest - smallest)

@@ -11,19 +11,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from itertools import combinations_with_replacement
+from itertools import chain, combinations_with_replacement
 from operator import mul
 from typing import Any, Self, cast
 
 import numpy as np
 
 from ci_accessor.data.design import Units
-from ci_accessor.data.moments import NOISE, Moments, MomentSpec, Product, products_up_to
+from ci_accessor.data.moments import NOISE, Moments, MomentSpec, Product
+from ci_accessor.data.sample import Sample
 from ci_accessor.kernels.chunks import RowChunks, without_each
 from ci_accessor.kernels.lazy import lazy
 from ci_accessor.kernels.segments import Array, power_of_two
+from ci_accessor.statistics.base import Statistic
 from ci_accessor.statistics.student import Estimate, Quotient
-from ci_accessor.statistics.sums import RATIO, Comoments, Means, Terms, Transform, gradient
+from ci_accessor.statistics.sums import RATIO, Comoments, Means, SumStatistic, Terms, Transform, gradient, mean_terms
 
 VARIANCE_METHODS = ("jackknife", "linearized")
 _MANY_UNITS = 200_000  # From here on, unequal sizes skew a ratio too little to be worth a pass over them.
@@ -61,6 +63,7 @@ class RowInfluence(Influence):
     loadings: dict[Product, Array]
     scale: Array
     fitted: Array | float = 1  # The parameters that were fitted to these rows.
+    independent: object = None  # Stands for the source of an error that is unrelated to the rows' others.
 
     @classmethod
     def of(cls, moments: Moments, loadings: Mapping[Product, Array], fitted: Array | float = 1) -> RowInfluence:
@@ -69,7 +72,7 @@ class RowInfluence(Influence):
 
     @property
     def source(self) -> object:
-        return self.moments
+        return self.moments if self.independent is None else self.independent
 
     def scaled(self, factor: Array | float) -> RowInfluence:
         return replace(self, scale=self.scale * factor)
@@ -78,7 +81,9 @@ class RowInfluence(Influence):
         loadings = {product: loading * self.scale for product, loading in self.loadings.items()}
         for product, loading in other.loadings.items():
             loadings[product] = loadings.get(product, 0) + loading * other.scale
-        return RowInfluence.of(self.moments, loadings, np.maximum(self.fitted, other.fitted))
+        return replace(
+            RowInfluence.of(self.moments, loadings, np.maximum(self.fitted, other.fitted)), independent=self.independent
+        )
 
     def covariance(self, other: RowInfluence) -> Array:
         return np.asarray(sum(self._cross_terms(other)) / (self.moments.n - self.fitted))
@@ -91,6 +96,13 @@ class RowInfluence(Influence):
             for second, b in other.loadings.items()
         ]
 
+    def _third_cumulant(self, products: Sequence[Product]) -> Array:
+        comoment, (a, b, c) = self.moments.comoment, products
+        if len(a) == len(b) == len(c) == 1:
+            return comoment(*a, *b, *c)
+        pairs = comoment(*a) * comoment(*b, *c) + comoment(*b) * comoment(*a, *c) + comoment(*c) * comoment(*a, *b)
+        return np.asarray(comoment(*a, *b, *c) - pairs + 2 * comoment(*a) * comoment(*b) * comoment(*c))
+
     def estimate(self, value: Array) -> Estimate:
         n, terms, skew = self.moments.n, self._cross_terms(self), np.zeros(1)
         spread = sum(terms[1:], terms[0])
@@ -100,7 +112,7 @@ class RowInfluence(Influence):
         if all(tuple(sorted(sum(triple, ()))) in self.moments.comoments for triple in triples):
             for triple in triples:
                 loading = reduce(mul, (self.loadings[product] for product in triple), (1, 3, 6)[len(set(triple)) - 1])
-                skew = skew + loading * self.moments.comoment(*sum(triple, ()))
+                skew = skew + loading * self._third_cumulant(triple)
         root = np.sqrt(spread)
         skew = np.where(spread > 0, skew / (spread * root * np.sqrt(n)), 0) * np.sign(self.scale)
         return Estimate(value, np.abs(self.scale) * root / np.sqrt(n - self.fitted), n - self.fitted, skew, n)
@@ -244,12 +256,11 @@ def denominator_skew(lean: Array) -> Array:
     return -3 * lean
 
 
-def with_errors(spec: MomentSpec) -> MomentSpec:
-    """The moments that the error of a formula takes. One of means alone gets those of its skew too."""
-    if not spec.products:
-        return replace(spec, products=products_up_to(3, spec.terms))
+def with_errors(spec: MomentSpec, *, skew: bool = False) -> MomentSpec:
+    """The moments that the error of a formula takes. With `skew`, or for one of means alone, those of its skew too."""
     read = [*((name,) for name in spec.terms), *spec.all_products]
-    return replace(spec, products=frozenset(tuple(sorted(a + b)) for a in read for b in read))
+    some = combinations_with_replacement(read, 3 if skew or not spec.products else 2)
+    return replace(spec, products=frozenset(tuple(sorted(chain(*products))) for products in some))
 
 
 def linearize_moments(formula: Callable[[Comoments], Array], spec: MomentSpec, moments: Moments) -> Linearized:
@@ -289,6 +300,13 @@ def linearize_units(terms: Terms, units: Units, method: str) -> Linearized:
     )
 
 
+def by_influence(statistic: Statistic, units: Units) -> Linearized:
+    """The error of any statistic whose rows' pulls are known: that of their mean. Its value is zero."""
+    pulls = statistic.influence(units.sample)
+    assert pulls is not None
+    return linearize_units(mean_terms(np.nan_to_num(pulls), units.sample.groups), units, "linearized")
+
+
 def _dot(values: Sequence[Array], slopes: Sequence[Array]) -> Array:
     return reduce(np.add, map(np.multiply, values, slopes))
 
@@ -320,3 +338,14 @@ def variance_method(method: str, roles: Collection[str]) -> str:
     if method in VARIANCE_METHODS:
         return method
     return "jackknife" if "weights" in roles or "cluster" in roles else "linearized"
+
+
+class SmoothStatistic(SumStatistic):
+    """A formula of co-moments whose closed form follows from its linearization, under any design."""
+
+    comparisons = ("mover of closed forms", "bootstrap")
+
+    def linearized(self, data: Sample | Moments, roles: Collection[str], method: str) -> Linearized:
+        if isinstance(data, Moments):
+            return linearize_moments(self.formula, self.spec(roles), data)
+        return linearize_units(self.terms(data), Units.of(data), method)

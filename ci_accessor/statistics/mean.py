@@ -50,6 +50,7 @@ class Mean(RatioOfSums):
     sigma: float | None = None
 
     unit = Unit.LOCATION
+    is_plain_ratio = True
     comparisons = ("student", "design", "binomial", "bootstrap", "mover")
 
     def __post_init__(self) -> None:
@@ -71,6 +72,9 @@ class Mean(RatioOfSums):
             methods[name] = replace(proportion[name], rules=(rule,), binary=lambda data: np.ones(len(data), bool))
         moments = None if design else VALUE_SKEW | NOT_BINARY
         return methods | {"auto": replace(methods["auto"], moments=moments, binary=is_binary)}
+
+    def flags(self) -> tuple[str, ...]:
+        return ("value",)
 
     def _z(self, data: Sample | Moments, level: Level) -> Bounds:
         assert self.sigma is not None
@@ -128,6 +132,9 @@ class PopulationTotal(RatioOfSums):
         groups, scale = sample.groups, sample.groups.magnitude(sample["value"])
         rows, size = [sample["value"] / groups.broadcast(scale)], sample.total(sample.sampling_weights)
         return Terms(rows, MEAN, np.zeros(len(sample)), scale * size, is_total=True)
+
+    def flags(self) -> tuple[str, ...]:
+        return ("value",)
 
     def has_error(self, designed: bool) -> bool:
         """A resample's own error would miss the part that comes from its size."""

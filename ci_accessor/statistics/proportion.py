@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from types import MappingProxyType
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
@@ -105,9 +106,10 @@ class Binomial:
 class Proportion(RatioOfSums):
     limits = (0.0, 1.0)
     link = LOGIT
-    inputs = MappingProxyType({"trials": Input(required=False)})
-    preferred_kinds = ((Kind.BOOLEAN,), (Kind.NUMBER,))
+    inputs: Mapping[str, Input] = MappingProxyType({"trials": Input(required=False)})
+    preferred_kinds: ClassVar[tuple[tuple[Kind, ...], ...]] = ((Kind.BOOLEAN,), (Kind.NUMBER,))
     resampling = Resampling()
+    is_plain_ratio = True
     comparisons = ("binomial", "design", "student", "bootstrap", "mover of closed forms")
 
     def rules(self, roles: Collection[str]) -> tuple[Rule, ...]:
@@ -125,6 +127,9 @@ class Proportion(RatioOfSums):
         rows = data.rows if isinstance(data, Windows) else data
         return self.size(data.moments(self.spec(rows.columns))) if "trials" in rows else data.n
 
+    def flags(self) -> tuple[str, ...]:
+        return ("value",)
+
     def prefers_closed_form(self, sample: Sample) -> Array:
         return np.ones(len(sample), bool)
 
@@ -137,7 +142,7 @@ class Proportion(RatioOfSums):
     def methods(self, roles: Collection[str]) -> dict[str, Method]:
         def interval(method: str, data: Sample | Moments, level: Level) -> Bounds:
             binomial, clustered = self.binomial(data, level, method)
-            bounds = binomial.interval(level, method)
+            bounds = self.mapped(binomial.interval(level, method))
             bounds.method = bounds.method.formatted("{}-cluster").where(clustered, bounds.method)
             if isinstance(data, Sample):
                 units = Units.of(data)
@@ -149,14 +154,20 @@ class Proportion(RatioOfSums):
         clustered = Method(partial(interval, "wilson-cluster"), moments if "trials" in roles else None)
         return self.design_methods(roles) | methods | {"wilson-cluster": clustered}
 
+    @staticmethod
+    def pooled(means: Sequence[Array], n: Array) -> Binomial:
+        """From the mean successes of a row, and its mean trials if it can have other than one."""
+        hits, *tried = (np.rint(mean * n) for mean in means)
+        return Binomial.of(hits / (tried[0] if tried else n), tried[0] if tried else n)
+
     def binomial(self, data: Sample | Moments, level: Level, method: str = "auto") -> tuple[Binomial, Array]:
         """What the interval is built on, and the groups whose variance was measured instead of assumed."""
         if isinstance(data, Sample):
             return Binomial(*effective_size(self, data, level, binomial=True), clumped="cluster" in data), np.ones(
                 len(data), bool
             )
-        trials = self.size(data)
-        pooled = Binomial.of(np.rint(data.means["value"] * data.n) / trials, trials)
+        pooled = self.pooled([data.means[name] for name in self.sums(data.means)], data.n)
+        trials = pooled.trials
         if "trials" not in data.means or method in BINOMIAL:
             return pooled, np.zeros(len(data), bool)
         measured, p = (data.n >= ROWS_FOR_DISPERSION) | (method != "auto"), pooled.p

@@ -24,12 +24,12 @@ from ci_accessor.statistics.sums import mean_terms
 
 def widen_past(level: Level) -> float:
     """How often a default bootstrap bound may miss before it is moved outwards, as tuned in the coverage benchmark."""
-    return min(1.3 * level.tail, (1 + level.tail) / 2)
+    return float(min(1.3 * level.tail, (1 + level.tail) / 2))
 
 
 def open_past(level: Level) -> float:
     """How often even the extreme value may miss before the bound is left open."""
-    return min(2 * level.tail, (1 + level.tail) / 2)
+    return float(min(2 * level.tail, (1 + level.tail) / 2))
 
 
 @register("quantile")

@@ -111,6 +111,9 @@ class Rate(RatioOfSums):
             amount("exposure", "Exposure must be finite and not negative."),
         )
 
+    def flags(self) -> tuple[str, ...]:
+        return ("value",)
+
     def prefers_closed_form(self, sample: Sample) -> Array:
         return sample.total(sample["value"] > 0) < 20
 

@@ -39,6 +39,7 @@ def _default(quotient: Quotient, level: Level) -> Bounds:
 @register("ratio")
 class Ratio(RatioOfSums):
     unit = Unit.QUOTIENT
+    is_plain_ratio = True
     inputs = MappingProxyType({"other": Input()})
     undefined = "the denominator sums to zero, or rests on a single row or cluster"
     comparisons = ("student", "design", "bootstrap", "mover")

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from math import inf
-from typing import ClassVar
 
 import numpy as np
 
@@ -35,7 +34,7 @@ FEWEST_TO_STUDENTIZE = 5
 class RatioOfSums(SumStatistic):
     """It has a standard error under every design, and a bootstrap that can be studentized."""
 
-    transform: ClassVar[Transform | None] = None
+    transform: Transform | None = None
     resampling = Resampling("studentized-limited")
 
     def sums(self, roles: Collection[str]) -> dict[str, Term]:

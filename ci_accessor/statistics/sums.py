@@ -5,7 +5,6 @@ That one formula gives the estimate, every bootstrap replicate, the jackknife an
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -17,7 +16,7 @@ import numpy as np
 from ci_accessor.data.design import Units
 from ci_accessor.data.moments import NOISE, Moments, MomentSpec, Product, shifted, variance
 from ci_accessor.data.sample import Sample
-from ci_accessor.kernels.segments import Array, Segments
+from ci_accessor.kernels.segments import Array, Segments, length, split
 from ci_accessor.statistics.base import Statistic
 
 Means = Sequence[Array]
@@ -128,12 +127,12 @@ class Terms:
 class SumStatistic(Statistic):
     computed_from = "sums"
 
-    @abstractmethod
     def spec(self, roles: Collection[str]) -> MomentSpec:
-        """The row terms, and the products of them, that `formula` reads."""
+        """The row terms, and the products of them, that `formula` reads. Write both, or else `terms`."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def formula(self, m: Comoments) -> Array: ...
+    def formula(self, m: Comoments) -> Array:
+        raise NotImplementedError
 
     def terms(self, sample: Sample) -> Terms:
         spec = self.spec(sample.columns)
@@ -175,9 +174,11 @@ def gradient(formula: Callable[[Means], Array], at: Means) -> list[Array]:
 
     The arguments must be of about unit size. The step's square is then below rounding.
     """
-    step = 2.0**-30
-    steps = 1j * step * np.eye(len(at))[:, :, None]
-    return list(formula([value + own for value, own in zip(at, steps, strict=True)]).imag / step)
+    step, slopes = 2.0**-30, list[Array]()
+    for some in split(len(at), max(2**20 // (len(at) * len(at[0]) + 1), 1)):
+        steps = 1j * step * np.eye(len(at), length(some), -some.start)[:, :, None]
+        slopes += list(formula([value + own for value, own in zip(at, steps, strict=True)]).imag / step)
+    return slopes
 
 
 def centre_and_scale(values: Array, groups: Segments) -> tuple[Array, Array]:

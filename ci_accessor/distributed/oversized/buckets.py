@@ -6,21 +6,21 @@ them as clusters gives the same distribution, up to an error like that of the re
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
 
 from ci_accessor.bootstrap.procedure import Bootstrap
-from ci_accessor.data.moments import Moments, MomentSpec
+from ci_accessor.data.moments import Moments
 from ci_accessor.data.sample import Sample
 from ci_accessor.distributed.oversized.base import ByMoments, Splitter, joined, one_run
 from ci_accessor.engine.analysis import Rows
 from ci_accessor.engine.estimates import Estimates
 from ci_accessor.kernels.segments import Array, Segments
 from ci_accessor.statistics.closed_form import ClosedForm
-from ci_accessor.statistics.sums import MEAN, RATIO, Comoments, Formula, SumStatistic, Terms
+from ci_accessor.statistics.sums import MEAN, RATIO, Formula, SumStatistic, Terms
 
 BUCKETS = 4096  # The standard error then varies by 1 / sqrt(2 * 4096), or 1.1%.
 _FEW_ROWS = 32
@@ -40,12 +40,6 @@ class _Summed(SumStatistic):
         traits = ("name", "limits", "link", "undefined", "resampling")
         vars(self).update({trait: getattr(statistic, trait) for trait in traits})
         self._statistic, self._terms = statistic, terms
-
-    def spec(self, roles: Collection[str]) -> MomentSpec:
-        return self._statistic.spec(roles)
-
-    def formula(self, m: Comoments) -> Array:
-        return self._statistic.formula(m)
 
     def terms(self, sample: Sample) -> Terms:
         return self._terms

@@ -28,6 +28,7 @@ from ci_accessor.hosts.base import (
     unknown_column,
 )
 from ci_accessor.hosts.pandas.frames import to_frame, to_table
+from ci_accessor.hosts.pandas.function import PandasFunction
 from ci_accessor.hosts.pandas.groups import PandasSource, groups_of, original_rows, source_of, window_times
 from ci_accessor.kernels.segments import Array
 
@@ -56,6 +57,11 @@ class PandasHost(Host):
         names, columns = self._value_columns(source, request)
         is_grouped = not isinstance(self.obj, _WHOLE)
         is_frame = isinstance(source.data, pd.DataFrame)
+        if request.picks == "all":
+            is_one = not is_frame or (self.picked is None and _is_one_name(source.selection))
+            data = source.data if not is_frame else source.data[names[0] if is_one else list(dict.fromkeys(names))]
+            held = data if isinstance(data, pd.Series | pd.DataFrame) else None
+            request = request.with_frames(lambda function: PandasFunction(function, names, held, is_series=is_one))
         types = [(name, column.type) for name, column in zip(names, columns, strict=True)]
         job = request.bind(types, {key: column.type for key, column in companions.items()})
         columns += companions.values()
@@ -79,6 +85,8 @@ class PandasHost(Host):
 
     def _value_columns(self, source: PandasSource, request: Request) -> tuple[list[Hashable], list[Column]]:
         data, selection = source.data, source.selection
+        if request.picks == "none":
+            return [], []
         if not isinstance(data, pd.DataFrame):
             return [getattr(data, "name", None)], [to_column(data)]
         picked = self.picked or ([selection] if _is_one_name(selection) else None)
@@ -88,7 +96,7 @@ class PandasHost(Host):
         frame = data if selection is None else data[list(selection)]
         named = [(name, each) for name, each in frame.items() if name not in source.keys or selection is not None]
         taken = [_name_in(data, given) for given in request.companions.values()]
-        if selection is None:
+        if selection is None or request.picks == "all":
             chosen = set(suitable_columns(request, {name: pandas_type(each) for name, each in named}, taken))
         else:
             chosen = {*frame.columns}.difference(taken) or {*frame.columns}

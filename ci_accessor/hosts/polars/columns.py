@@ -34,6 +34,12 @@ class PolarsDialect:
     def where(self, condition: pl.Expr, then: Any, otherwise: Any) -> pl.Expr:
         return pl.when(condition).then(then).otherwise(otherwise)
 
+    def filled(self, column: pl.Expr) -> pl.Expr:
+        return self.where(column.is_finite(), column, 0.0)
+
+    def missing(self, column: pl.Expr) -> pl.Expr:
+        return self.where(column.is_finite(), 0.0, 1.0)
+
     def std(self, column: pl.Expr) -> pl.Expr:
         return column.std(ddof=0)
 

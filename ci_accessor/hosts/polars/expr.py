@@ -30,6 +30,10 @@ class ExprHost(Host):
 
     def run(self, request: Request) -> pl.Expr:
         task = request.task
+        if request.picks != "each":
+            raise TypeError(
+                "This call works on several columns, and an expression is one. Call it on the frame or group-by, as in df.group_by(...).ci."
+            )
         if request.adjust or task.analysis.needs_all_groups or task.is_survey:
             subject = (
                 "adjust="
@@ -47,7 +51,7 @@ class ExprHost(Host):
             _Callback(replace(request, companions=dict.fromkeys(request.companions)), by_name(inputs.get("by"))),
             pl.lit(_REAL),
         )
-        if request.companions or not one_reading_suffices(task):
+        if request.companions or len(request.tasks) > 1 or not one_reading_suffices(task):
             # Without `first`, the streaming engine would hand over the whole list once for each row.
             lists = [expr.implode() for expr in inputs.values()]
             return pl.map_batches([*lists, marker], callback, is_elementwise=True).first()

@@ -26,6 +26,7 @@ from ci_accessor.hosts.base import (
 )
 from ci_accessor.hosts.polars.columns import named
 from ci_accessor.hosts.polars.expr import ExprHost
+from ci_accessor.hosts.polars.function import PolarsFunction
 from ci_accessor.hosts.polars.groups import Grouping
 from ci_accessor.hosts.polars.table import Resolved, TableQuery
 from ci_accessor.report.table import columns_read
@@ -40,7 +41,7 @@ class SeriesHost(Host):
         for role, given in request.companions.items():
             if isinstance(given, str | pl.Expr):
                 refuse_name(role, given)
-        if request.task.analysis.tabular:
+        if request.task.tabular or request.picks != "each":
             return FrameHost(series.to_frame(), (series.name,), names_columns=False).run(request)
         companions = {role: to_column(given, role) for role, given in request.companions.items()}
         for role, column in companions.items():
@@ -76,6 +77,15 @@ class FrameHost(Host):
             if others:
                 raise ValueError(f"`{role}` stands for {len(others) + 1} columns. Give one.")
         values = self._value_columns(grouping, request)
+        if request.picks == "all":
+            names = [each.name for each in values]
+            dtypes = [
+                grouping.schema[own.name] if own.expr.meta.is_column() else grouping.expand(own.expr)[0][2]
+                for own in values
+            ]
+            request = request.with_frames(
+                lambda function: PolarsFunction(function, names, dtypes, not self.names_columns)
+            )
         types = {role: each.type for role, each in companions.items()}
         job = request.bind([(each.name, each.type) for each in values], types)
         by = str(by_name(request.companions.get("by")))
@@ -83,8 +93,12 @@ class FrameHost(Host):
         return TableQuery(job, grouping, labels, values, [*values, *companions.values()]).build()
 
     def _value_columns(self, grouping: Grouping, request: Request) -> list[Resolved]:
-        if self.picked is not None:
+        if self.picked is not None and request.picks != "none":
             return [found for each in self.picked for found in _resolve(grouping, each, ".ci[...]")]
+        function = getattr(request.task.analysis, "function", None)
+        if isinstance(function, list) and not any(own.meta.has_multiple_outputs() for own in function):
+            if read := dict.fromkeys(name for own in function for name in own.meta.root_names()):
+                return [found for name in read for found in _resolve(grouping, name, "apply")]
         taken = set()
         for given in request.companions.values():
             if isinstance(given, pl.Expr):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import product
@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from ci_accessor.data.columns import Column, kind_of
+from ci_accessor.data.columns import Column, Kind, kind_of, label_code
 from ci_accessor.data.groups import Codes, Groups
 from ci_accessor.data.moments import Moments
 from ci_accessor.data.texts import interleave, join_fields
@@ -110,23 +110,29 @@ class TableQuery:
         labels = {
             key: all_labels(job, key, to_column(own.to_series())) for key, own in zip(job.labelled, found, strict=True)
         }
-        if not all(0 < prod(len(labels[key]) for key in task.cell_keys) <= _MOST_CELLS for task in job.tasks):
+        cells = (prod(len(labels[key]) for key in task.cell_keys) for task in job.tasks)
+        if not all(map(len, labels.values())) or max(cells) > _MOST_CELLS:
             return self._by_gathering()
         aggregations = [Aggregation(task) for task in job.tasks]
         return self._of_aggregates(aggregations, labels, grouping.collect(self._query(aggregations, labels)))
 
     def _cells(self, aggregation: Aggregation, labels: Labels) -> list[dict[Hashable, pl.Expr]]:
         """The aggregates of each combination of labels."""
-        task, expressions, choices = aggregation.task, self._expressions, []
-        for key in task.cell_keys:
+        task, expressions = aggregation.task, self._expressions
+
+        def equals(key: str, codes: Iterable[int]) -> list[pl.Expr]:
             values = to_polars(key, labels[key])
             column, values = expressions[key].cast(values.dtype).to_physical(), values.to_physical()
-            choices.append([column == pl.lit(value, values.dtype) for value in values])
-        floats = {
-            role: expressions[keys[0]].cast(pl.Float64)
-            for role, keys in task.sources.items()
-            if not task.holds_labels(role)
-        }
+            return [column == pl.lit(values[code], values.dtype) if code >= 0 else column != column for code in codes]
+
+        choices, floats = [equals(key, range(len(labels[key]))) for key in task.cell_keys], {}
+        for role, (key, *_) in task.sources.items():
+            if role in task.flags:
+                floats[role] = equals(key, [label_code(labels[key], task.positive)])[0].cast(pl.Float64)
+                if pa.types.is_floating(labels[key].type):
+                    floats[role] = pl.when(expressions[key].is_not_nan()).then(floats[role])
+            elif not task.holds_labels(role):
+                floats[role] = expressions[key].cast(pl.Float64)
         return [
             aggregation.expressions(floats, PolarsDialect(), reduce(and_, own) if own else None)
             for own in product(*choices)
@@ -143,7 +149,8 @@ class TableQuery:
             task = aggregation.task
             found = [dict(zip(cell, columns, strict=False)) for cell in self._cells(aggregation, labels)]
             parts, is_trusted = aggregation.moments(
-                join_fields(found, interleave), kind_of(self.job.types[task.sources["value"][0]])
+                join_fields(found, interleave),
+                Kind.BOOLEAN if "value" in task.flags else kind_of(self.job.types[task.sources["value"][0]]),
             )
             shape = [len(frame), *(len(labels[key]) for key in task.cell_keys)]
             group, *codes = np.unravel_index(np.arange(len(parts)), shape)
