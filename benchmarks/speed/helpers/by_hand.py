@@ -5,8 +5,8 @@ from scipy import stats
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 from statsmodels.stats.rates import confint_poisson
 
-from benchmarks.array_statistics import TRIM
-from benchmarks.peers import arms
+from benchmarks.speed.helpers.array_statistics import TRIM
+from benchmarks.speed.helpers.peers import arms
 
 Z = stats.norm.ppf(0.975)
 

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 from scipy import stats
 
-from benchmarks import array_statistics as arrays
-from benchmarks import by_hand, peers
-from benchmarks.array_statistics import TRIM
 from benchmarks.calls import Call
-from benchmarks.peers import (
+from benchmarks.speed.helpers import array_statistics as arrays
+from benchmarks.speed.helpers import by_hand, peers
+from benchmarks.speed.helpers.array_statistics import TRIM
+from benchmarks.speed.helpers.peers import (
     looped,
     side_by_side,
     with_arch,

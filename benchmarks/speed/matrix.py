@@ -10,10 +10,11 @@ from functools import cache
 from itertools import count
 
 import ci_accessor  # noqa: F401  (registers .ci)
-from benchmarks import console, interfaces, native, peers, tasks
+from benchmarks import console
 from benchmarks.console import Table, number
-from benchmarks.shapes import grouped, one_group
-from benchmarks.timing import Stopwatch
+from benchmarks.speed.helpers import interfaces, native, peers, tasks
+from benchmarks.speed.helpers.shapes import grouped, one_group
+from benchmarks.speed.helpers.timing import Stopwatch
 
 WORST = 10
 HOSTS_TAKE_TURNS_ABOVE = 1_000_000

@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 from scipy import stats
 
-from benchmarks.families import QUANTILES, generator
+from benchmarks.coverage.helpers.families import QUANTILES, generator
 
 # The samples of one call share their resamples: several calls let the Monte Carlo error average out.
 SAMPLES_PER_CALL = 100

@@ -5,11 +5,12 @@ import time
 
 import numpy as np
 
-from benchmarks import console, interfaces, tasks
+from benchmarks import console
 from benchmarks.console import Table, duration, number
-from benchmarks.shapes import one_group
-from benchmarks.speed import MAIN_SHAPES, MANY_GROUPS, describe
-from benchmarks.timing import Stopwatch
+from benchmarks.speed.helpers import interfaces, tasks
+from benchmarks.speed.helpers.shapes import one_group
+from benchmarks.speed.helpers.timing import Stopwatch
+from benchmarks.speed.targets import MAIN_SHAPES, MANY_GROUPS, describe
 
 CASES = (
     *((task, shape, np.sort) for task in (tasks.MEDIAN, tasks.MEAN) for shape in MAIN_SHAPES[1:]),

@@ -2,7 +2,7 @@
 
 Each engine and size runs in a process of its own. The resident memory of that process and all its
 children (workers, the JVM) is sampled 20 times a second, and they are killed if it passes the cap.
-Linux only. Run: python -m benchmarks.out_of_core
+Linux only. Run: python -m benchmarks.speed.out_of_core
 """
 
 import json
@@ -167,7 +167,7 @@ def _resident(process):
 
 def measure(engine, directory, cap):
     """The time and peak of each call, and why the child stopped early if it did."""
-    command = [sys.executable, "-m", "benchmarks.out_of_core", "--child", engine, str(directory), str(cap)]
+    command = [sys.executable, "-m", "benchmarks.speed.out_of_core", "--child", engine, str(directory), str(cap)]
     results = {}
     with tempfile.TemporaryFile("w+") as errors:
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as child:

@@ -13,9 +13,9 @@ import pandas as pd
 from benchmarks import console
 from benchmarks.calls import Call
 from benchmarks.console import Table, number, percent, verdict
-from benchmarks.families import QUANTILES, SETS
-from benchmarks.scipy_bounds import scipy_bounds
-from benchmarks.simulation import CONFIDENCE, covers, our_bounds
+from benchmarks.coverage.helpers.families import QUANTILES, SETS
+from benchmarks.coverage.helpers.scipy_bounds import scipy_bounds
+from benchmarks.coverage.helpers.simulation import CONFIDENCE, covers, our_bounds
 
 SIZES = (10, 30, 100, 300, 1000)
 CALLS = (
@@ -209,7 +209,7 @@ def main():
     summarize_closed_forms(grid[~grid["bootstrap"]], options.samples)
     summarize_notes(cells[cells["well_behaved"] & (cells["n"] >= NOTES_FROM_ROWS)])
     if options.figure and grid["bootstrap"].any():
-        from benchmarks.coverage_figure import draw  # Only the figure needs matplotlib.
+        from benchmarks.coverage.helpers.figure import draw  # Only the figure needs matplotlib.
 
         draw(grid[grid["bootstrap"]], options.figure)
 

@@ -5,7 +5,7 @@ import math
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from benchmarks.simulation import CONFIDENCE
+from benchmarks.coverage.helpers.simulation import CONFIDENCE
 
 SIDES = (
     ("scipy_coverage", "SciPy's default (BCa)", "#d55e00", "s"),

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import ci_accessor  # noqa: F401  (registers .ci)
-from benchmarks import console, interfaces, native, peers, tasks
-from benchmarks.agreement import agrees, disagreement
+from benchmarks import console
 from benchmarks.console import Table, number, verdict
-from benchmarks.shapes import Shape, grouped, one_group
-from benchmarks.tasks import Task
-from benchmarks.timing import Stopwatch
+from benchmarks.speed.helpers import interfaces, native, peers, tasks
+from benchmarks.speed.helpers.agreement import agrees, disagreement
+from benchmarks.speed.helpers.shapes import Shape, grouped, one_group
+from benchmarks.speed.helpers.tasks import Task
+from benchmarks.speed.helpers.timing import Stopwatch
 
 CHECKED_ROWS = 20_000
 CHECKED_HEAVY_ROWS = 2000

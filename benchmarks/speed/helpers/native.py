@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from benchmarks.by_hand import Z, mean, t_bounds
-from benchmarks.interfaces import PERIOD, WINDOW
-from benchmarks.peers import Peer
+from benchmarks.speed.helpers.by_hand import Z, mean, t_bounds
+from benchmarks.speed.helpers.interfaces import PERIOD, WINDOW
+from benchmarks.speed.helpers.peers import Peer
 
 
 def _pandas_t(groups):

@@ -14,11 +14,11 @@ from pathlib import Path
 
 import ci_accessor  # noqa: F401  (registers .ci)
 from benchmarks import console
-from benchmarks.array_statistics import root_mean_square
 from benchmarks.calls import Call
 from benchmarks.console import Table, duration, number, verdict
-from benchmarks.interfaces import FRAMES, GROUP_BYS, ROLLING, SERIES, Interface
-from benchmarks.shapes import Shape, grouped, one_group
+from benchmarks.speed.helpers.array_statistics import root_mean_square
+from benchmarks.speed.helpers.interfaces import FRAMES, GROUP_BYS, ROLLING, SERIES, Interface
+from benchmarks.speed.helpers.shapes import Shape, grouped, one_group
 
 MB = 1e6
 MEMORY_PER_INPUT, MEMORY_ALLOWANCE = 6, 300 * MB

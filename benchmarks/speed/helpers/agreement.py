@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from benchmarks.timing import run_ours, run_peer
+from benchmarks.speed.helpers.timing import run_ours, run_peer
 
 RESAMPLES = 999
 TOLERANCE = {"resampled": 0.15, "closed": 1e-6}  # Of the width; Monte Carlo error alone gives about 0.04.

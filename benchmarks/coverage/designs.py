@@ -11,9 +11,9 @@ import numpy as np
 
 from benchmarks import console
 from benchmarks.console import Table, percent, verdict
-from benchmarks.designs import DESIGNS
-from benchmarks.families import generator
-from benchmarks.simulation import CONFIDENCE, covers, our_bounds
+from benchmarks.coverage.helpers.families import generator
+from benchmarks.coverage.helpers.simulation import CONFIDENCE, covers, our_bounds
+from benchmarks.coverage.helpers.troubles import DESIGNS
 
 LEAST_COVERAGE = 0.9
 PROMISED_FROM = {"rows": 50, "pairs": 50, "clusters": 20}

@@ -1,0 +1,1 @@
+"""The populations and simulations of the coverage benchmarks."""

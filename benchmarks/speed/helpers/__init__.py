@@ -1,0 +1,1 @@
+"""The data, calls, peers and clocks of the speed benchmarks."""
