@@ -28,7 +28,13 @@ households <- transform(frame[row, ],
 households$owners <- rbinom(n, households$people, plogis(3 * (level[row] - 1.5)))
 households$steady <- round(households$people / 2)
 households$zone <- ifelse(households$id == which.max(tabulate(row)), "island", households$region)
-write.csv(households, "households.csv", row.names = FALSE, quote = FALSE)
+# The kinds cut across regions, and most villages lack some. No "farm" is in the north, and the rich often do not answer.
+households$kind <- sample(c("farm", "flat", "house"), n, TRUE, c(0.25, 0.3, 0.45))
+households$kind[households$kind == "farm" & households$region == "north"] <- "flat"
+households$spent <- ifelse(runif(n) < plogis(level[row] - 3), NA, round(households$income * runif(n, 0.4, 1), 3))
+households$insured <- ifelse(runif(n) < 0.1, NA, rbinom(n, 1, plogis(level[row] - 1.5)))
+households$offer <- sample(c("new", "old"), n, TRUE) # Unlike `arm`, it varies within villages.
+write.csv(households, "households.csv", row.names = FALSE, quote = FALSE, na = "")
 
 load_data <- function(name) {
   if (name == "households") return(read.csv("households.csv"))
@@ -43,7 +49,7 @@ load_data <- function(name) {
 
 # Definitions: each takes the rows d, the value column x, the call's keywords k and the confidence --
 
-design <- function(d, k) {
+whole_design <- function(d, k) {
   pick <- function(key) if (is.character(k[[key]])) d[[k[[key]]]] else rep(k[[key]], nrow(d))
   weights <- pick("weights")
   if (is.null(weights) && is.null(k$population)) weights <- rep(1, nrow(d))
@@ -53,13 +59,22 @@ design <- function(d, k) {
   )
 }
 jackknifed <- function(des) as.svrepdesign(des, type = if (des$has.strata) "JKn" else "JK1", mse = TRUE)
+is_survey <- function(k) !is.null(k$strata) || !is.null(k$population)
+
+# In a survey, the rows d are a subgroup of the frame k$whole. Otherwise they are a sample of their own.
+design <- function(d, k, replicated = FALSE) {
+  whole <- if (is_survey(k)) k$whole else d
+  for (added in setdiff(names(d), names(whole))) whole[rownames(d), added] <- d[[added]]
+  des <- whole_design(whole, k)
+  (if (replicated) jackknifed(des) else des)[rownames(whole) %in% rownames(d), ]
+}
 kish <- function(des) sum(weights(des))^2 / sum(weights(des)^2)
 t_value <- function(level, df) qt((1 + level) / 2, df)
 around <- function(estimate, margin) c(estimate = estimate, lower = estimate - margin, upper = estimate + margin)
 
 fit <- function(d, x, k, method) {
   des <- design(d, k)
-  used <- if (method == "jackknife") jackknifed(des) else des
+  used <- design(d, k, method == "jackknife")
   r <- if (is.null(k$other)) svymean(reformulate(x), used) else svyratio(reformulate(x), reformulate(k$other), used)
   list(estimate = as.numeric(coef(r)), variance = as.numeric(SE(r))^2, df = degf(des))
 }
@@ -78,7 +93,7 @@ wilson_cluster <- function(d, x, k, level) {
   f <- fit(d, x, k, "jackknife")
   des <- design(d, k)
   cap <- kish(des)
-  if (!is.null(k$strata) || !is.null(k$population)) {
+  if (is_survey(k)) {
     plain <- data.frame(x = d[[x]], unit = as.character(des$cluster[[1]]), w = weights(des))
     cap <- cap * max(1, fit(plain, "x", list(cluster = "unit", weights = "w"), "jackknife")$variance / f$variance)
   }
@@ -139,19 +154,26 @@ welch_jackknife <- function(d, x, k, level) {
 # Cases --------------------------------------------------------------------------------------------
 
 cases <- list()
-add <- function(data, x, call, k, define, method = NULL, group = NULL, levels = c(0.9, 0.99)) {
-  d <- load_data(data)
-  d <- d[complete.cases(d[intersect(c(x, unlist(k)), names(d))]), ]
-  parts <- if (is.null(group)) list(d) else split(d, d[[group]])
-  rows <- function(level) lapply(unname(parts), function(part) c(
-    as.list(define(part, x, k, level)),
-    n = if (is.null(k$trials)) nrow(part) else sum(part[[k$trials]]),
-    if (!is.null(k$weights) && call != "compare") list(n_effective = kish(design(part, k)))
-  ))
+# Each case names its method, so that a change of defaults leaves it true.
+record <- function(data, group, x, call, k, method, rows, levels = c(0.9, 0.99)) {
+  k$method <- method
   cases[[length(cases) + 1]] <<- list(
     data = data, group = group, column = x, call = call, keywords = k, method = method,
     expected = setNames(lapply(levels, rows), levels)
   )
+}
+add <- function(data, x, call, k, define, method = NULL, group = NULL, levels = c(0.9, 0.99)) {
+  whole <- load_data(data)
+  d <- whole[complete.cases(whole[intersect(c(x, unlist(k)), names(whole))]), ]
+  parts <- if (is.null(group)) list(d) else split(d, d[[group]])
+  # A population that varies between groups makes them strata.
+  framed <- c(k, list(whole = whole), if (is.character(k$population) && is.null(k$strata)) list(strata = group))
+  rows <- function(level) lapply(unname(parts), function(part) c(
+    as.list(define(part, x, framed, level)),
+    n = if (is.null(k$trials)) nrow(part) else sum(part[[k$trials]]),
+    if (!is.null(k$weights) && call != "compare") list(n_effective = kish(design(part, framed)))
+  ))
+  record(data, group, x, call, k, method, rows, levels)
 }
 
 full <- list(weights = "w", cluster = "village", strata = "region")
@@ -171,20 +193,18 @@ designs <- list(
 )
 for (item in designs) {
   k <- item[[4]]
-  default <- if (is.null(k$weights) && is.null(k$cluster)) "linearized" else "jackknife"
   for (method in c("linearized", "jackknife")) {
-    named <- if (method == default) k else c(k, method = method)
-    add(item[[1]], item[[2]], "mean", named, survey_t(method), method)
-    add(item[[1]], item[[2]], "ratio", c(other = item[[3]], named), survey_t(method), method)
+    add(item[[1]], item[[2]], "mean", k, survey_t(method), method)
+    add(item[[1]], item[[2]], "ratio", c(other = item[[3]], k), survey_t(method), method)
+    add(item[[1]], item[[2]], "geometric_mean", k, on_logs(method), method)
   }
-  if (is.null(k$population)) add(item[[1]], item[[2]], "geometric_mean", k, on_logs(default), default)
 }
 add("households", "income", "mean", full, survey_t("jackknife"), "jackknife", "arm")
 add("households", "income", "ratio", c(other = "people", full), survey_t("jackknife"), "jackknife", "arm")
 add("households", "income", "mean", list(weights = "w", cluster = "village", population = "villages"), survey_t("jackknife"), "jackknife", "region")
 add("apistrat", "api00", "mean", list(population = "schools"), survey_t("linearized"), "linearized", "stype")
 
-lonely <- list(weights = "w", cluster = "id", strata = "zone", method = "linearized")
+lonely <- list(weights = "w", cluster = "id", strata = "zone")
 add("households", "income", "mean", lonely, survey_t("linearized"), "linearized")
 add("households", "income", "ratio", c(other = "people", lonely), survey_t("linearized"), "linearized")
 
@@ -194,10 +214,9 @@ for (x in c("owner", "rare", "even")) {
     add("households", x, "proportion", k, wilson_cluster, "wilson-cluster")
   }
 }
-add("households", "owner", "mean", full, wilson_cluster, "wilson-cluster")
 add("households", "owner", "proportion", full, wilson_cluster, "wilson-cluster", "arm")
 add("apistrat", "awards", "proportion", list(weights = "pw", strata = "stype", population = "schools"), wilson_cluster, "wilson-cluster")
-add("apistrat", "awards", "proportion", list(population = 500, method = "wilson-cluster"), wilson_cluster, "wilson-cluster")
+add("apistrat", "awards", "proportion", list(population = 500), wilson_cluster, "wilson-cluster")
 for (x in c("owners", "steady")) add("households", x, "proportion", list(trials = "people"), wilson_cluster, "wilson-cluster")
 add("households", "owners", "proportion", list(trials = "people"), wilson_cluster, "wilson-cluster", "region")
 
@@ -224,11 +243,64 @@ add("birthwt", "age", "auc", list(labels = "low"), delong_logit, "delong-logit")
 add("birthwt", "lwt", "auc", list(labels = "low"), delong_logit, "delong-logit", "smoke")
 
 arms <- list(by = "arm", control = "control")
-for (k in list(list(weights = "w"), list(cluster = "id"), full)) {
-  add("households", "income", "compare", c(arms, k), welch_jackknife)
-  add("households", "income", "compare", c(arms, statistic = "ratio", other = "people", k), welch_jackknife)
+for (k in list(list(weights = "w"), list(cluster = "id"))) {
+  add("households", "income", "compare", c(arms, k), welch_jackknife, "jackknife")
+  add("households", "income", "compare", c(arms, statistic = "ratio", other = "people", k), welch_jackknife, "jackknife")
 }
-add("households", "income", "compare", c(arms, cluster = "village"), welch_jackknife, group = "region")
+add("households", "income", "compare", c(arms, cluster = "village"), welch_jackknife, "jackknife", "region")
+
+# Subgroups, straight from the functions that a user of R would call -------------------------------
+
+homes <- load_data("households")
+kinds <- sort(unique(homes$kind))
+detailed <- function(estimate, error, df, level) {
+  c(as.list(around(as.numeric(estimate), t_value(level, df) * as.numeric(error))), std_error = as.numeric(error), df = df)
+}
+surveys <- list(
+  full, c(full, population = "villages"), list(cluster = "village", strata = "region", population = "villages"),
+  list(weights = "w", strata = "region"), list(weights = "w", cluster = "id", population = 100)
+)
+for (k in surveys) for (method in c("linearized", "jackknife")) {
+  des <- whole_design(homes, k)
+  used <- if (method == "jackknife") jackknifed(des) else des
+  answered <- function(of, x, kind) of[homes$kind == kind & !is.na(homes[[x]]), ]
+  by_kind <- function(x, call, more, f, ...) {
+    found <- svyby(reformulate(x), ~kind, used, f, ..., na.rm = TRUE)
+    rows <- function(level) lapply(seq_along(kinds), function(at) {
+      detailed(coef(found)[at], SE(found)[at], degf(answered(des, x, kinds[at])), level)
+    })
+    record("households", "kind", x, call, c(more, k, details = TRUE), method, rows, 0.9)
+  }
+  by_kind("spent", "mean", NULL, svymean)
+  by_kind("spent", "total", NULL, svytotal)
+  by_kind("insured", "total", NULL, svytotal)
+  by_kind("spent", "ratio", list(other = "people"), svyratio, denominator = ~people)
+
+  proportions <- function(level) lapply(kinds, function(kind) {
+    df <- degf(answered(des, "insured", kind))
+    found <- svyciprop(~insured, answered(used, "insured", kind), method = "mean", level = level, df = df)
+    list(estimate = as.numeric(found), lower = max(confint(found)[1], 0), upper = min(confint(found)[2], 1))
+  })
+  record("households", "kind", "insured", "proportion", k, method, proportions, 0.9)
+
+  # Villages lie in one `arm`, and in both kinds of `offer`.
+  for (arms in list(list(by = "offer", control = "old"), list(by = "arm", control = "control"))) {
+    differences <- function(level) lapply(kinds, function(kind) {
+      model <- svyglm(as.formula(sprintf("spent ~ I(%s != '%s')", arms$by, arms$control)), answered(used, "spent", kind))
+      detailed(coef(model)[2], SE(model)[2], degf(answered(des, "spent", kind)), level)
+    })
+    record("households", "kind", "spent", "compare", c(arms, k, details = TRUE), method, differences, 0.9)
+  }
+}
+for (k in surveys[1:4]) add("households", "spent", "quantile", c(q = 0.5, k), woodruff, "woodruff", "kind", 0.9)
+
+# Clusters in both arms make one sample of them, even without strata.
+for (k in list(list(cluster = "id"), list(cluster = "id", weights = "w"))) for (method in c("linearized", "jackknife")) {
+  des <- whole_design(homes, k)
+  model <- svyglm(income ~ I(offer == "new"), if (method == "jackknife") jackknifed(des) else des)
+  rows <- function(level) list(detailed(coef(model)[2], SE(model)[2], degf(des), level))
+  record("households", NULL, "income", "compare", c(by = "offer", control = "old", k, details = TRUE), method, rows)
+}
 
 lines <- sapply(cases, function(case) toJSON(Filter(Negate(is.null), case), auto_unbox = TRUE, digits = I(13)))
 writeLines(c("[", paste(lines, collapse = ",\n"), "]"), "expected.json")

@@ -18,7 +18,7 @@ OTHERS = [case for case in CASES if case["call"] != "quantile"]
 
 
 def name(case):
-    keywords = [f"{key}={value}" for key, value in case.get("keywords", {}).items()]
+    keywords = [f"{key}={value}" for key, value in case["keywords"].items()]
     group = [f"per-{case['group']}"] if "group" in case else []
     return "-".join([case["call"], case["data"], case["column"], *keywords, *group])
 
@@ -45,10 +45,15 @@ def run(request):
             host = host.groupby(group)
         elif group:
             host = host.sort(group).group_by(group, maintain_order=True)
-        table = getattr(host.ci[case["column"]], case["call"])(**case.get("keywords", {}) | options)
+        table = getattr(host.ci[case["column"]], case["call"])(**case["keywords"] | options)
         return pl.from_pandas(table).to_dicts() if request.param == "pandas" else table.to_dicts()
 
     return run
+
+
+def tolerance(case):
+    """With trials=, the jackknife is approximated from moments, so that it streams and slides."""
+    return 2e-4 if "trials" in case["keywords"] else 1e-8
 
 
 def households(call, column="income", **keywords):
@@ -59,34 +64,36 @@ def households(call, column="income", **keywords):
 def test_matches_r(run, case):
     for confidence, expected in case["expected"].items():
         for got, want in zip(run(case, confidence=float(confidence)), expected, strict=True):
-            assert {field: got[field] for field in want} == pytest.approx(want, rel=1e-8)
-            assert got["method"] == case.get("method", got["method"])
+            assert {field: got[field] for field in want} == pytest.approx(want, rel=tolerance(case))
+            assert got["method"] == case["method"]
 
 
-@pytest.mark.parametrize("case", {(c["call"], c.get("method")): c for c in OTHERS}.values(), ids=name)
+@pytest.mark.parametrize("case", {(c["call"], c["method"]): c for c in OTHERS}.values(), ids=name)
 @pytest.mark.parametrize(("alternative", "side"), [("greater", "lower"), ("less", "upper")])
 def test_one_side_at_95_is_an_end_of_two_sides_at_90(run, case, alternative, side):
     got = [row[side] for row in run(case, confidence=0.95, alternative=alternative)]
-    assert got == pytest.approx([row[side] for row in case["expected"]["0.9"]], rel=1e-8)
+    assert got == pytest.approx([row[side] for row in case["expected"]["0.9"]], rel=tolerance(case))
 
 
 @pytest.mark.parametrize("case", QUANTILES, ids=name)
 def test_woodruff_is_within_neighbouring_values_of_r(run, case):
     """R's estimate is a step of the weighted distribution, where ours interpolates."""
-    values = np.unique(load(case["data"])[case["column"]])
+    frame = load(case["data"])
+    groups = [rows for _, rows in frame.groupby(case["group"])] if "group" in case else [frame]
 
-    def steps(a, b):
+    def steps(values, a, b):
         return np.ptp(np.interp([a, b], values, np.arange(len(values)))).round(6)
 
-    for confidence, (want,) in case["expected"].items():
-        (got,) = run(case, confidence=float(confidence))
-        assert (got["method"], got["n"]) == ("woodruff", want["n"])
-        assert got.get("n_effective") == pytest.approx(want.get("n_effective"))
-        assert steps(got["estimate"], want["estimate"]) <= 1
-        for side in ("lower", "upper"):
-            assert got[side] in values
-            assert steps(got[side], want[side]) <= 1
-            assert steps(got[side], want[f"svyquantile_{side}"]) <= 5  # It is not centred on q.
+    for confidence, expected in case["expected"].items():
+        for got, want, rows in zip(run(case, confidence=float(confidence)), expected, groups, strict=True):
+            values = np.unique(rows[case["column"]].dropna())
+            assert (got["method"], got["n"]) == ("woodruff", want["n"])
+            assert got.get("n_effective") == pytest.approx(want.get("n_effective"))
+            assert steps(values, got["estimate"], want["estimate"]) <= 1
+            for side in ("lower", "upper"):
+                assert got[side] in values
+                assert steps(values, got[side], want[side]) <= 1
+                assert steps(values, got[side], want[f"svyquantile_{side}"]) <= 5  # It is not centred on q.
 
 
 @pytest.mark.parametrize("q", [0.1, 0.5, 0.77])
@@ -115,7 +122,7 @@ def test_a_stratum_with_one_unit_gets_bounds_and_a_note(run, method):
 
 
 def test_shares_are_proportions_under_the_same_design(run):
-    design = {"weights": "w", "cluster": "village", "strata": "region"}
+    design = {"weights": "w", "cluster": "village", "strata": "region", "method": "wilson-cluster"}
     (case,) = (c for c in OTHERS if name(c) == name(households("proportion", "owner", **design)))
     (want,) = case["expected"]["0.9"]
     rows = run(households("shares", "owner", confidence=0.9, **design))
