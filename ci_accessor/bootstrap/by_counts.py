@@ -156,7 +156,7 @@ class RankResampler(GroupResampler):
         return in_chunks(
             lambda chunk: evaluate(counts(chunk)),
             length(resample_range),
-            length(group.rows),
+            self.scheme.width(index),
             threads=True,
             most=self.statistic.chunk,
         )

@@ -99,7 +99,7 @@ class FunctionResampler(GroupResampler):
     def _group_replicates(self, index: int, resample_range: slice) -> Array:
         group, self._current = self.scheme.group(index), index
         of_units, rng = self._of_units(group), self.draws.stream(Purpose.UNITS, resample_range.start)
-        width = max(length(group.rows), int(self.scheme.n[index]))
+        width = max(self.scheme.width(index), self.draws.plan.size or 0)
         of_counts = self._evaluator(group)
 
         def resampled(chunk: slice) -> Array:

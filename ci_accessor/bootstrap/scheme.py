@@ -27,6 +27,7 @@ class Scheme:
     shared_units: Units | None
     blocks: Blocks | None
     leave_one_out: bool
+    together: Sequence[Sample]  # This sample, and any other that must get the same resamples.
 
     @staticmethod
     def of(
@@ -36,8 +37,10 @@ class Scheme:
         if draws.plan.block is not None:
             blocks = Blocks.of(statistic, units or [Units.of(own) for own in samples], draws.plan.block)
         leave_one_out = rescale and ("cluster" in samples[0] or "strata" in samples[0])
-        shared: Sequence[Units | None] = units or [None] * len(samples)
-        return [Scheme(sample, draws, own, blocks, leave_one_out) for sample, own in zip(samples, shared, strict=True)]
+        if units is None:
+            return [Scheme(sample, draws, None, blocks, leave_one_out, [sample]) for sample in samples]
+        pairs = zip(samples, units, strict=True)
+        return [Scheme(sample, draws, own, blocks, leave_one_out, samples) for sample, own in pairs]
 
     @lazy
     def units(self) -> Units:
@@ -48,6 +51,10 @@ class Scheme:
         """The number of rows that a resample stands for."""
         size = self.draws.plan.size
         return self.sample.n if size is None else np.full(len(self.sample), float(size))
+
+    def width(self, index: int) -> int:
+        """The rows that size a group's chunks of resamples. Draws follow the chunks, so dependent arms need one width."""
+        return max(int(sample.groups.sizes[index]) for sample in self.together)
 
     @property
     def designed(self) -> bool:
