@@ -83,6 +83,8 @@ def matched(arms: Arms[Sample]) -> tuple[Arms[Sample], Array]:
     (arm_rows, arm_again), (control_rows, control_again) = each(rows_by_key, keys)
     complete = np.minimum(arm_rows, control_rows) >= 0
     rows = [own if complete.all() else own[complete] for own in (arm_rows, control_rows)]
+    if "position" in arms.arm:  # Blocks need the order in time, which the ids may not have.
+        rows = [own[rows[0].argsort()] for own in rows]
     pairs = Segments(np.array([len(rows[0])]) if len(arms) == 1 else arms.arm.groups.sum(complete[keys[0]]))
     arm, control = each(lambda at: [*arms][at].without("paired").take_rows(rows[at], pairs), range(2))
     for role in ("counts", *DESIGN_ROLES):
