@@ -21,8 +21,12 @@ def test_matches_arch(case):
     assert optimal_length(1e6 - 50 * x) == pytest.approx(case["length"], rel=1e-6)
 
 
-def test_auto_is_that_length_in_whole_rows(case):
-    def bounds(block):
-        return tuple(ci(case["x"]).bootstrap("mean", method="percentile", n_resamples=500, block=block))
+def test_auto_is_the_longer_for_the_values_and_their_sizes(case):
+    x = np.array(case["x"])
+    length = math.ceil(max(case["length"], optimal_length(np.abs(x - x.mean())), 1))
 
-    assert bounds("auto") in [bounds(max(1, whole(case["length"]))) for whole in (math.floor, math.ceil)]
+    def bounds(block):
+        return ci(x).bootstrap("mean", method="percentile", n_resamples=500, block=block, details=True)
+
+    assert bounds("auto").block == length
+    assert tuple(bounds("auto")) == tuple(bounds(length))

@@ -196,3 +196,11 @@ def test_a_bound_open_for_an_arm_is_open_for_the_effect(host):
     assert -INF < small_arm["lower"] < small_arm["upper"] == INF
     assert -INF == small_control["lower"] < small_control["upper"] < INF
     assert small_arm["note"] and small_control["note"]
+
+
+@pytest.mark.parametrize("statistic", ["mean", "median"])
+def test_a_group_with_only_the_control_gets_a_row_for_each_arm(host, statistic):
+    data = {"g": ["full"] * 9 + ["bare"] * 3, "arm": list("aaabbbcccaaa"), "x": np.arange(12.0) ** 2}
+    rows = [row for row in host(data, call.compare("arm", "a", statistic), "g") if row["g"] == "bare"]
+    assert [(row["arm"], row["estimate"], row["n_control"]) for row in rows] == [("b", None, 3), ("c", None, 3)]
+    assert {row["note"] for row in rows} == {"no usable rows in the arm"}
