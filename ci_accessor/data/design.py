@@ -1,4 +1,4 @@
-"""How a sample was drawn: its units, which are clusters or rows, within strata."""
+"""How a sample was drawn: its units, which are clusters, pairs or rows, within strata."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ci_accessor.data.sample import Sample
 from ci_accessor.kernels.lazy import lazy
 from ci_accessor.kernels.segments import Array, Segments, dense, nest, stable_order
 
-DESIGN_COLUMNS = ("strata", "cluster", "counts", "population")
+DESIGN_COLUMNS = ("strata", "cluster", "paired", "counts", "population")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,11 @@ class Design:
         strata, stratum = dense(stratum if known.all() else stratum[known])
         if "cluster" in columns:
             sampled = nest(stratum, len(strata), dense(columns["cluster"])[1])[1].sizes.astype(float)
+        elif "paired" in columns:  # The rows of a pair were drawn as one.
+            pair, pairs, _ = nest(stratum, len(strata), dense(columns["paired"])[1])
+            copies = np.zeros(pairs.sizes.sum())
+            np.maximum.at(copies, pair, columns.get("counts", 1.0))
+            sampled = pairs.sum(copies)
         else:
             sampled = np.bincount(stratum, columns.get("counts"), len(strata)).astype(float)
         if "population" in columns:
@@ -44,7 +49,7 @@ class Design:
             if (short := population < sampled).any():
                 raise ValueError(
                     f"`population` is {population[short][0]:g} where {sampled[short][0]:g} were sampled. Give the "
-                    "number of rows (with cluster=, of clusters) in the population of each stratum, or without "
+                    "number of rows (or of clusters or pairs) in the population of each stratum, or without "
                     "strata= of the whole frame. If each group is a sample of its own, add its keys to strata=."
                 )
         return cls(strata, sampled)
@@ -75,7 +80,7 @@ def _stratum_codes(columns: Mapping[str, Array], rows: int) -> Array:
 
 def _in_design(columns: Mapping[str, Array], rows: int) -> Array:
     known = np.ones(rows, bool)
-    for role, least in (("strata", 0), ("cluster", 0), ("counts", 1)):
+    for role, least in (("strata", 0), ("cluster" if "cluster" in columns else "paired", 0), ("counts", 1)):
         if role in columns:
             known &= columns[role] >= least
     return known

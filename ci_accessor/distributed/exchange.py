@@ -35,7 +35,7 @@ class Fold(Generic[T]):
 
 @dataclass(frozen=True)
 class Exchange:
-    """Once `prescan` has given one binary value, `send` makes `SHUFFLE_BLOCKS` of a chunk, and `receive` takes an address's."""
+    """Given `prescan`'s value, `send` makes `SHUFFLE_BLOCKS` of a chunk, and `receive` takes those of an address."""
 
     prescan: Fold[Any]
     send: Callable[[pa.Table, int, bytes], pa.Table]

@@ -1,4 +1,4 @@
-"""A first reading of the rows, for what no partition can know alone: sizes, labels, the design, a count of intervals."""
+"""A first reading of the rows, for what no partition can know alone: sizes, labels, design and family size."""
 
 from __future__ import annotations
 
@@ -35,14 +35,14 @@ class Facts:
 @dataclass(frozen=True)
 class _Count:
     cells: pa.Table  # The distinct groups and labels.
-    units: pa.Table  # The distinct strata, clusters and populations.
+    units: pa.Table  # The distinct strata, clusters, pairs and populations.
     pilot: pa.Table
 
 
 def with_hashes(inputs: Inputs, rows: pa.Table) -> Inputs:
-    """With codes for clusters and strata that all chunks share."""
+    """With codes for clusters, strata and pairs that all chunks share."""
     columns = dict(inputs.columns)
-    for role in columns.keys() & {"cluster", "strata"}:
+    for role in columns.keys() & {"cluster", "strata", "paired"}:
         columns[role] = np.where(columns[role] < 0, -1, hashed(rows, inputs.task.sources[role]))
     return replace(inputs, columns=columns)
 
@@ -67,7 +67,9 @@ class Prescan:
         layout, job, units = self.layout, self.layout.job, {ROWS: np.zeros(0)}
         if job.survey is not None:
             units = design_columns(with_hashes(layout.reader(chunk).inputs(job.survey), chunk))
-            units[ROWS] = np.nan_to_num(units.pop("counts", np.ones(len(chunk))))
+            # The rows of a pair share one count, so theirs must not be added up.
+            counts = None if "paired" in units else units.pop("counts", None)
+            units[ROWS] = np.ones(len(chunk)) if counts is None else np.nan_to_num(counts)
         chunk = layout.in_groups(chunk)
         chunk = chunk.append_column(GROUP, pa.array(hashed(chunk, layout.keys)))
         cells, reader = chunk.select([GROUP, *job.labelled]), layout.reader(chunk)
@@ -105,7 +107,9 @@ class Prescan:
                 groups[rows > self.limit.rows], count.pilot, count.pilot[GROUP].to_numpy()
             ).items()
         }
-        units = {"counts" if name == ROWS else name: count.units[name].to_numpy() for name in count.units.column_names}
+        units = {name: count.units[name].to_numpy() for name in count.units.column_names}
+        if "paired" not in units:
+            units["counts"] = units[ROWS]
         design = None if job.survey is None else Design.of(units, len(count.units))
         facts = Facts(labels, family_size, design, splits, int(rows[rows <= self.limit.rows].sum()))
         return pa.table({"facts": pa.array([pickle.dumps(facts)], pa.large_binary())})

@@ -95,7 +95,6 @@ def test_subgroup_totals_of_schools(host):
     assert numbers(yes) == close(2_059_960, 1_780_641, 2_339_280, abs=0.5)
 
 
-@pytest.mark.quick
 def test_arms_are_subgroups(host):
     row = host.one(apistrat(), call.compare("awards", "No", **BY_TYPE), column="enroll")
     assert (row["estimate"], row["std_error"]) == close(-207.0844, 59.5616, abs=5e-5)
@@ -105,7 +104,7 @@ def test_weights_come_from_rows_with_missing_values_too(any_host):
     data = apistrat()
     data["x"] = np.where(data["awards"] == "No", data["enroll"], np.nan)
     if isinstance(any_host, PolarsExpr):
-        with pytest.raises(REFUSAL, match="strata|population"):
+        with pytest.raises(REFUSAL, match=r"strata|population"):
             any_host.one(data, call.mean(**BY_TYPE))
     else:
         assert numbers(any_host.one(data, call.mean(**BY_TYPE))) == close(727.5958, 628.9591, 826.2325, abs=5e-5)
@@ -287,6 +286,32 @@ def test_a_list_of_names_makes_pairs(host):
     data |= {"ward": data["id"] % 3, "bed": data["id"] // 3}
     row = host.one(data, call.compare("group", 1, paired=["ward", "bed"], method="t"), column="extra")
     assert numbers(row) == close(1.58, 0.7001, 2.4599, abs=5e-5)
+
+
+def pairs_in_strata():
+    """The strata differ in their effect. One pair is incomplete, but was drawn all the same."""
+    person, after = np.tile(np.arange(60), 2), np.arange(120) >= 60
+    x = np.random.default_rng(0).normal(size=120) + 10 * after * (person % 2)
+    x[[5, 65]] = np.nan
+    return {"id": person, "after": after, "h": person % 2, "g": person < 40, "k": 1 + person % 3, "x": x}
+
+
+def assert_pairs_are_the_units(host, **design):
+    data = pairs_in_strata()
+    gains = take(data, data["after"]) | {"x": data["x"][60:] - data["x"][:60]}
+    rows = host(data, call.compare("after", False, paired="id", **design, **LINEARIZED), "g")
+    wanted = Pandas()(gains, call.mean(**design, **LINEARIZED), "g")
+    assert [numbers(row) for row in rows] == [close(*numbers(row)) for row in wanted]
+
+
+@pytest.mark.parametrize("design", [{"strata": "h"}, {"population": 70}, {"strata": "h", "population": 40}], ids=str)
+def test_a_pair_is_one_unit_of_a_design(host, design):
+    assert_pairs_are_the_units(host, **design)
+
+
+@pytest.mark.quick
+def test_a_pair_has_one_count(host):
+    assert_pairs_are_the_units(host, strata="h", population=100, counts="k")
 
 
 @pytest.mark.parametrize("design", [{"strata": "region", "population": 5000}, SURVEY], ids=["rows", "clusters"])
