@@ -63,13 +63,16 @@ class SumResampler(Resampler):
     def _finish(self, means: Means, groups: Array, resample_range: slice) -> Array:
         if self.drifts is not None and (varies := np.any([drift[groups] != 0 for drift in self.drifts], axis=0)).any():
             growth = np.ones((len(groups), length(resample_range)))
-            for at, size in zip(varies.nonzero()[0], self.drawn[groups][varies].astype(int).tolist(), strict=True):
-                growth[at] = self.draws.stream(Purpose.SIZES, size, resample_range.start).gamma(
-                    size, 1 / size, growth.shape[1]
-                )
+            sizes, which = dense(self.drawn[groups][varies].astype(np.int64))
+            growth[varies] = np.array([self._growth(size, resample_range) for size in sizes.tolist()])[which]
             centres, drifts = ([own[groups, None] for own in each] for each in (self.means, self.drifts))
             means = with_random_size(means, centres, drifts, growth)
         return self.terms.finish(means, self.n[groups, None], groups[:, None])
+
+    def _growth(self, size: int, resample_range: slice) -> Array:
+        """A subgroup's units in each resample, over those in the sample. It is like a Poisson count, but never 0."""
+        rng = self.draws.stream(Purpose.SIZES, size, resample_range.start)
+        return rng.gamma(size, 1 / size, length(resample_range))
 
     def replicates(self, groups: Array, resample_range: slice) -> Array:
         standard = self._finish(self._means(Summands(self.rows), groups, resample_range), groups, resample_range)

@@ -53,7 +53,7 @@ class Scheme:
         return self.sample.n if size is None else np.full(len(self.sample), float(size))
 
     def width(self, index: int) -> int:
-        """The rows that size a group's chunks of resamples. Draws follow the chunks, so dependent arms need one width."""
+        """The rows that size a group's chunks. Draws follow the chunks, so dependent arms need one width."""
         return max(int(sample.groups.sizes[index]) for sample in self.together)
 
     @property

@@ -12,7 +12,7 @@ from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator, PercentFormatter, ScalarFormatter
 
-from ci_accessor.report.chart import Chart, Rows, AxisUnit
+from ci_accessor.report.chart import AxisUnit, Chart, Rows
 
 # Labels come from the data, where "$" is a dollar and not the start of a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
