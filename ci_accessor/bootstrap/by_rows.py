@@ -104,8 +104,8 @@ class FunctionResampler(GroupResampler):
 
         def resampled(chunk: slice) -> Array:
             return (
-                of_counts(group.counts(rng, length(chunk)))
-                if group.absent.any()
+                of_counts(group.counts(rng, length(chunk), whole=True))
+                if group.absent.any() or group.damping is not None
                 else of_units(group.picks(rng, length(chunk)))
             )
 

@@ -64,12 +64,15 @@ class Scheme:
     def is_survey(self) -> bool:
         return "sampled" in self.units.design
 
-    @property
+    @lazy
     def unsampled(self) -> Array:
-        """The finite population correction of each group: its strata's, by their share of the squared weights."""
-        units = self.units
-        squares = units.stratum_sums(np.square(units.weighted_totals(None)))
-        return np.asarray(units.groups.dot(squares, units.unsampled) / units.groups.sum(squares))
+        """Each group's mildest finite population correction, by which all its replicates are shrunk."""
+        return self.units.groups.max(self.units.unsampled)
+
+    @lazy
+    def _damping(self) -> Array:
+        mildest = self.unsampled.repeat(self.units.groups.sizes)
+        return np.divide(self.units.unsampled, mildest, out=np.ones(len(mildest)), where=mildest > 0)
 
     @lazy
     def single_pool(self) -> Array:
@@ -96,6 +99,7 @@ class Scheme:
             None if units.repeats is None or sizes == counts else units.repeats[own],
             None if self.blocks is None else int(self.blocks.length[index]),
             (units.sampled - units.present)[strata],
+            self._damping[strata] if (self._damping[strata] < 1).any() else None,
         )
 
     @property
@@ -141,6 +145,7 @@ class GroupScheme:
     repeats: Array | None
     block: int | None
     absent: Array  # The units of each stratum that have no rows here, but may be drawn.
+    damping: Array | None  # The share of each stratum's variance to keep, if their sampling fractions differ.
 
     @property
     def size(self) -> int:
@@ -184,8 +189,20 @@ class GroupScheme:
             alike.setdefault(pool, []).append(units.start)
         return alike
 
-    def counts(self, rng: np.random.Generator, resamples: int) -> Array:
-        """How often each unit is drawn in each of some independent resamples."""
+    def counts(self, rng: np.random.Generator, resamples: int, *, whole: bool = False) -> Array:
+        """How often each unit counts in each of some independent resamples.
+
+        A damped stratum's counts move towards the sample's own, as by Rao, Wu and Yue (1992). Where they must stay
+        `whole`, the stratum is left as it is in some resamples, which gives the same variance.
+        """
+        drawn = self._drawn(rng, resamples)
+        if self.damping is None:
+            return drawn
+        share = rng.random((resamples, len(self.pools))) < self.damping if whole else np.sqrt(self.damping)
+        own = 1 if self.repeats is None else self.repeats.astype(np.int64)
+        return np.asarray(own + share.repeat([pool.size for pool in self.pools], axis=-1) * (drawn - own))
+
+    def _drawn(self, rng: np.random.Generator, resamples: int) -> Array:
         if self.repeats is not None:
             strata = (
                 multinomial(rng, pool.drawn + absent, np.append(self.repeats[units], absent), resamples)[:, :-1]

@@ -353,6 +353,20 @@ def test_replicates_of_a_subgroup_vary_as_the_design_says(two_hosts, statistic, 
         assert values.mean() == pytest.approx(row["estimate"], abs=0.15 * row["std_error"])
 
 
+@pytest.mark.parametrize("population", [200, 220, 400])
+@pytest.mark.parametrize(
+    ("statistic", "keywords"), [("trimmed_mean", {"trim": 0.001}), (average, {})], ids=["ranks", "rows"]
+)
+def test_each_stratum_is_resampled_with_its_own_correction(statistic, keywords, population):
+    """The stratum that varies most is all or largely measured, so one correction for both would be far off."""
+    h = np.arange(400) % 2
+    x = np.random.default_rng(0).normal(0, np.where(h, 60, 1))
+    frame = pd.DataFrame({"x": x, "h": h, "N": np.where(h, population, 4000)})
+    error = frame["x"].ci.mean(strata=h, population=frame["N"], **LINEARIZED).std_error
+    drawn = frame.ci["x"].replicates(statistic, strata="h", population="N", n_resamples=4000, **keywords)
+    assert drawn["estimate"].std() == pytest.approx(error, rel=0.07)
+
+
 def test_details_of_a_design(any_host):
     data = {"x": np.tile([2.0, 6, 13, 7], 10), "user": np.tile([0, 1, 2, 3], 10)}
     row = any_host.one(data, call.mean(cluster="user", **LINEARIZED))
