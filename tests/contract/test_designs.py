@@ -103,7 +103,7 @@ def test_blocks_keep_the_dependence_of_a_series(host, block):
 @pytest.mark.quick
 def test_bonferroni_counts_every_group_and_column(host):
     data = sample(10, 20, 30)
-    rows = host(data, call.mean(0.9, adjust="bonferroni"), "g", ["x", "y"])
+    rows = host(data, call.mean(0.9, method="t", adjust="bonferroni"), "g", ["x", "y"])
     assert len(rows) == 6
     for row in rows:
         assert numbers(row) == close(*t_interval(data[row["column"]][data["g"] == row["g"]], 1 - 0.1 / 6))
@@ -130,5 +130,5 @@ def test_bonferroni_divides_the_risk_among_the_rows(host, column, ask):
 def test_bonferroni_treats_each_confidence_apart(host):
     data = sample(20, 30)
     rows = host(data, call.summary(["mean"], [0.8, 0.9], adjust="bonferroni"), "g")
-    expected = [t_interval(data["x"][data["g"] == key], level) for key in "ab" for level in (0.9, 0.95)]
-    assert [numbers(row) for row in rows] == [close(*interval) for interval in expected]
+    expected = [host.one(take(data, data["g"] == key), call.mean(level)) for key in "ab" for level in (0.9, 0.95)]
+    assert [numbers(row) for row in rows] == [close(*numbers(row)) for row in expected]

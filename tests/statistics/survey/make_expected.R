@@ -100,6 +100,15 @@ wilson_cluster <- function(d, x, k, level) {
   p <- f$estimate
   size <- min(p * (1 - p) / f$variance, cap)
   t <- t_value(level, f$df)
+  if (!is.null(k$cluster)) { # Few clusters with events give fewer degrees of freedom, down to one row for each cluster.
+    clusters <- function(values) {
+      totals <- rowsum(values * weights(des), as.character(des$cluster[[1]]))
+      sum(totals)^2 / sum(totals^2)
+    }
+    with_events <- min(clusters(d[[x]]), clusters(1 - d[[x]]))
+    scarcity <- min(max((20 - with_events) / 10, 0), 1) / max(1.2 * with_events, 1)
+    size <- max(size * (t / t_value(level, min(f$df, 1 / scarcity)))^2, min(size, clusters(1)))
+  }
   ends <- (p + t^2 / (2 * size) + c(-1, 1) * t * sqrt(p * (1 - p) / size + t^2 / (4 * size^2))) / (1 + t^2 / size)
   c(estimate = p, lower = ends[1], upper = ends[2])
 }
