@@ -110,6 +110,12 @@ wilson_cluster <- function(d, x, k, level) {
     size <- max(size * (t / t_value(level, min(f$df, 1 / scarcity)))^2, min(size, clusters(1)))
   }
   ends <- (p + t^2 / (2 * size) + c(-1, 1) * t * sqrt(p * (1 - p) / size + t^2 / (4 * size^2))) / (1 + t^2 / size)
+  if (!is.null(k$cluster)) { # Under three effective events, the inner bound moves to Clopper and Pearson's.
+    n <- size * (t_value(level, Inf) / t)^2
+    exact <- qbeta(c(1 - level, 1 + level) / 2, p * n + 0:1, (1 - p) * n + 1:0)
+    outwards <- c((p < 0.5) * min(exact[1] - ends[1], 0), (p > 0.5) * max(exact[2] - ends[2], 0))
+    ends <- ends + min(max(3 - min(p, 1 - p) * n, 0), 1) * outwards
+  }
   c(estimate = p, lower = ends[1], upper = ends[2])
 }
 
