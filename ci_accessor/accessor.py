@@ -11,10 +11,13 @@ from ci_accessor.calls import requests
 from ci_accessor.data.checks import suggestion
 from ci_accessor.engine.job import Request
 from ci_accessor.hosts.base import Host
+from ci_accessor.report.cells import Specs
 from ci_accessor.report.plot import plot_table
-from ci_accessor.report.text import format_table
+from ci_accessor.report.text_table import format_table
 
 if TYPE_CHECKING:
+    from datetime import date, timedelta
+
     from matplotlib.axes import Axes
 
 One = TypeVar("One")
@@ -703,44 +706,91 @@ class Accessor(Generic[One, Table]):
         result: Table = self._run(requests.replicates, locals())
         return result
 
-    def format(self, spec: str = "") -> Table:
-        """A result table as its keys and a text column `interval`, with digits that suit each row's width.
+    def format(
+        self,
+        spec: Specs = None,
+        *,
+        across: str | Sequence[str] | None = None,
+        arms: bool = False,
+        notes: bool = True,
+    ) -> Table:
+        """A result table as text for a report, with digits that suit each row's width.
 
         Parameters
         ----------
-        spec
-            A format spec for the numbers, such as ".1%" or ",.0f".
+        spec : str, function or dict
+            How to write the numbers: a format spec such as ".1%" or ",.0f", a function of a number such as
+            `"${:,.0f}".format`, or a dict of either by metric, column, statistic, term or effect. By default large
+            numbers have separators, and a lift is a signed percentage.
+        across : str or list of str
+            Keys to turn into columns, which leaves one line for each metric or group. `effect` and `confidence`
+            count as keys.
+        arms : bool
+            For a comparison, add the columns `control`, `arm` and `n`. One whose name a key has takes the
+            prefix `ci_`.
+        notes : bool
+            False leaves a mark (†) in place of a note's words.
+
+        Returns
+        -------
+        DataFrame
+            Of the table's own library: the keys, and the text column `interval`, or with `across` a text column for
+            each value of those keys. A table with the field `adjust` keeps it.
 
         Examples
         --------
-        >>> from ci_accessor import ci
-        >>> ci([0.0011, 0.0023, 0.0031, 0.0019, 0.0027]).summary("mean").ci.format()
-                                  interval
-        statistic
-        mean       0.00222 [0.00126, 0.00318]
+        >>> import pandas as pd, ci_accessor
+        >>> df = pd.DataFrame({"dept": list("aaabbb"), "pay": [10, 14, 12, 20, 26, 35]})
+        >>> df.groupby("dept").ci["pay"].mean().ci.format("${:.0f}".format, across="dept")
+                            a              b
+        column
+        pay     $12 [$7, $17]  $27 [$8, $46]
         """
-        keys, text = format_table(self._host.result_table(), spec)
-        table: Table = self._host.with_text(keys, "ci_interval" if "interval" in keys else "interval", text)
+        text = format_table(self._host.result_table(), spec, across=across, arms=arms, notes=notes)
+        table: Table = self._host.with_text(text)
         return table
 
-    def plot(self, ax: Axes | None = None) -> Axes:
+    def plot(
+        self,
+        ax: Axes | None = None,
+        *,
+        x: str | None = None,
+        hue: str | None = None,
+        col: str | None = None,
+        reference: float | timedelta | date | None = None,
+    ) -> Axes:
         """Draw a result table: groups as a forest plot, times as a band, replicates as a histogram.
 
-        MomentSpec matplotlib, which the extra `plot` installs.
+        Needs matplotlib, which the extra `plot` installs.
 
         Parameters
         ----------
-        ax
-            The Axes to draw on. By default, a new figure that fits the table.
+        ax : matplotlib Axes
+            The Axes to draw on. By default, a new figure that fits the table, with a panel for each scale.
+        x : str
+            The key for the horizontal axis. Numbers and times give a line with a band, and categories give points
+            with bars.
+        hue : str
+            The key for colour.
+        col : str
+            The key for panels, side by side. It needs a new figure, so it does not go with `ax`.
+        reference : number, duration or datetime
+            Draws a line at this value, in the units of the table: 0.05 for a lift of 5%.
+
+        Returns
+        -------
+        matplotlib Axes
+            With panels, the first. Its `figure` has them all.
 
         Examples
         --------
         >>> from ci_accessor import ci
-        >>> ax = ci(range(101)).summary(["mean", "median"], [0.8, 0.95]).ci.plot()
+        >>> ax = ci(range(101)).summary(["mean", "median"], [0.8, 0.95]).ci.plot(reference=50)
         >>> [label.get_text() for label in ax.get_yticklabels()]
         ['mean', 'median']
         """
-        return plot_table(self._host.result_table(), ax)
+        table = self._host.result_table()
+        return plot_table(table, ax, x=x, hue=hue, col=col, reference=reference, caption=self._host.caption())
 
     def __repr__(self) -> str:
         return "<.ci accessor: call a method, such as .mean()>"

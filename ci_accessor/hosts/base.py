@@ -14,6 +14,8 @@ from ci_accessor.data.checks import suggestion
 from ci_accessor.data.columns import Kind, kind_of
 from ci_accessor.engine.job import Request, ResultSchema
 from ci_accessor.hosts.arrays import COLUMN_TYPES
+from ci_accessor.report.caption import Caption
+from ci_accessor.report.text_table import TextTable
 
 PRIVATE = "__ci_accessor_"  # Starts the name of each column that we add to a user's frame.
 
@@ -35,8 +37,12 @@ class Host(ABC):
         """This object as a table to format or plot."""
         raise TypeError("format() and plot() are for a result table in memory. Compute or collect the intervals first.")
 
-    def with_text(self, keys: list[str], name: str, text: pa.Array) -> Any:
-        """These columns of `result_table`, and one of text."""
+    def caption(self) -> Caption:
+        """What is still known of the call that made this result table."""
+        return Caption()
+
+    def with_text(self, text: TextTable) -> Any:
+        """Some keys and rows of `result_table`, followed by columns of text."""
         raise NotImplementedError
 
 

@@ -1,26 +1,30 @@
 """A result table as plain numbers and labels, ready to draw."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime, time, tzinfo
-from typing import Any
+from datetime import tzinfo
 
 import numpy as np
 import pyarrow as pa
 from matplotlib.dates import date2num
 from numpy.typing import NDArray
 
-from ci_accessor.report.table import ResultTable
+from ci_accessor.report.caption import Caption, quantile_name
+from ci_accessor.report.quantities import Quantity, own_key, read_quantities
+from ci_accessor.report.table import ResultTable, Rows, split
 from ci_accessor.report.text import duration_unit
 
 Floats = NDArray[np.float64]
-Rows = list[int]
 
-# What pandas, polars and Arrow call a row number that has no name of its own.
-ROW_NUMBER = re.compile(r"index|level_\d+|__index_level_\d+__")
-# Measures share an axis while the narrowest still gets this much of it.
-_LEAST_SHARE = 1 / 15
+
+@dataclass(frozen=True)
+class View:
+    """What the user asked of the picture. `reference` is a position along the axis of the values."""
+
+    x: str | None = None
+    hue: str | None = None
+    col: str | None = None
+    reference: float | None = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class AxisUnit:
     name: str = ""
     is_date: bool = False
     zone: tzinfo | None = None
+    seconds: float = 1.0  # The length of a duration's unit.
 
 
 @dataclass(frozen=True)
@@ -37,15 +42,16 @@ class Chart:
     """Missing values are NaN, and open bounds are infinite."""
 
     layout: ResultTable
-    labels: dict[str, list[str]]  # the text of each key in each row
-    measures: list[str]  # the keys that say what was estimated, and so may change the scale
+    labels: dict[str, list[str]]  # The text of each key in each row.
+    measures: list[str]  # The keys that say what was estimated, and so may change the scale.
+    control: str | None  # The key of the control, in a comparison of all pairs.
+    quantities: list[Quantity]
     estimate: Floats
     lower: Floats
     upper: Floats
     unit: AxisUnit
     confidence: list[float | None]
     notes: list[str | None]
-    effects: list[str | None]
 
     @property
     def rows(self) -> Rows:
@@ -53,65 +59,68 @@ class Chart:
 
     def split(self, rows: Rows, keys: Sequence[str]) -> dict[tuple[str, ...], Rows]:
         """The rows of each combination of keys, in order of appearance."""
-        parts: dict[tuple[str, ...], Rows] = {}
-        for row in rows:
-            parts.setdefault(tuple(self.labels[key][row] for key in keys), []).append(row)
-        return parts
+        return split(rows, [self.labels[key] for key in keys])
+
+    def ordered(self, rows: Rows, keys: Sequence[str]) -> dict[tuple[str, ...], Rows]:
+        """The same, in the keys' own order."""
+        ranks = [self.layout.ranks(key) for key in keys]
+        return dict(sorted(self.split(rows, keys).items(), key=lambda part: [rank[part[1][0]] for rank in ranks]))
+
+    def name(self, keys: Sequence[str], labels: Sequence[str]) -> str:
+        """One combination of keys as text, such as "DE, B vs A"."""
+        joints = ["", *(" vs " if key == self.control else ", " for key in keys[1:])]
+        return "".join(joint + text for joint, text in zip(joints, labels, strict=False))
 
     def shared_measures(self, rows: Rows) -> list[str]:
         """The measure keys that are the same in all these rows, which can therefore title an axis."""
         return [key for key in self.measures if len(self.split(rows, [key])) == 1]
 
+    def quantity(self, rows: Rows) -> Quantity:
+        """What all these rows have in common."""
+        return Quantity.common({self.quantities[row] for row in rows})
+
     def levels(self) -> list[float | None]:
         """The confidence levels, widest first."""
         return sorted(set(self.confidence), key=lambda level: -(level or 0))
-
-    def effect(self, rows: Rows) -> str | None:
-        effects = {self.effects[row] for row in rows}
-        return effects.pop() if len(effects) == 1 else None
 
     def finite(self, rows: Rows) -> Floats:
         """Every finite estimate and bound in these rows."""
         values = np.concatenate([self.estimate[rows], self.lower[rows], self.upper[rows]])
         return np.asarray(values[np.isfinite(values)])
 
-    def panels(self) -> list[Rows]:
-        """Split the rows so that no measure is squeezed flat by one of another scale."""
-        panels: list[list[Rows]] = []
-        for measure in self.split(self.rows, self.measures).values():
-            if panel := next((panel for panel in panels if self._fit_together([*panel, measure])), None):
-                panel.append(measure)
-            else:
-                panels.append([measure])
-        return [sorted(row for measure in panel for row in measure) for panel in panels] or [[]]
 
-    def _fit_together(self, measures: Iterable[Rows]) -> bool:
-        values = [finite for rows in measures if (finite := self.finite(rows)).size]
-        if not values:
-            return True
-        narrowest = min(np.ptp(part) or abs(part[0]) or np.inf for part in values)
-        return bool(narrowest >= _LEAST_SHARE * np.ptp(np.concatenate(values)))
-
-
-def read_chart(layout: ResultTable) -> Chart:
+def read_chart(layout: ResultTable, caption: Caption, asked: Sequence[str] = ()) -> Chart:
+    """`asked` are the keys that the user named, which count even if they tell no rows apart."""
     fields = ["estimate"] * 3 if layout.is_replicates else ["estimate", "lower", "upper"]
     (estimate, lower, upper), unit = to_numbers([layout.values(field) for field in fields])
     if unit != AxisUnit():
         # Times have no infinity, so a missing bound beside a real one is an open side.
         lower = np.where(np.isnan(lower) & np.isfinite(upper), -np.inf, lower)
         upper = np.where(np.isnan(upper) & np.isfinite(lower), np.inf, upper)
-    confidence = layout.optional("confidence")
-    labels = {key: [_label(value) for value in layout.column(key).to_pylist()] for key in layout.keys}
-    # reset_index() puts old row numbers in front, and they say nothing if other keys tell the rows apart.
-    for key in layout.keys[:-1]:
-        if not (ROW_NUMBER.fullmatch(key) and pa.types.is_integer(layout.column(key).type)):
-            break
-        others = [texts for other, texts in labels.items() if other != key]
-        if len(set(zip(confidence, *others, strict=True))) == len(confidence):
-            del labels[key]
-    measures = list(filter(None, map(layout.inner_key, ("column", "statistic"))))
-    notes, effects = layout.optional("note"), layout.optional("effect")
-    return Chart(layout, labels, measures, estimate, lower, upper, unit, confidence, notes, effects)
+    labels = layout.telling_labels()
+    labels |= {key: layout.labels(key) for key in (*layout.varying("effect"), *asked) if key not in labels}
+    for key in layout.varying("adjust"):
+        labels[key] = [adjust or "unadjusted" for adjust in layout.optional("adjust")]
+    if (effect := layout.fields.get("effect", "")) in labels:
+        labels[effect] = [text.replace("_", " ") for text in labels[effect]]
+    if q := own_key(layout, caption, "q"):
+        labels[q] = [quantile_name(value) for value in layout.column(q).to_pylist()]
+    # The pairs of a correlation matrix are all on one scale.
+    names = ["statistic"] if own_key(layout, caption, "other") else ["column", "metric", "statistic", "term"]
+    measures = [key for key in (*(own_key(layout, caption, name) for name in names), effect) if key and key in labels]
+    return Chart(
+        layout,
+        labels,
+        measures,
+        own_key(layout, caption, "control"),
+        read_quantities(layout, caption),
+        estimate,
+        lower,
+        upper,
+        unit,
+        layout.optional("confidence"),
+        layout.optional("note"),
+    )
 
 
 def to_numbers(columns: Sequence[pa.ChunkedArray]) -> tuple[list[Floats], AxisUnit]:
@@ -120,17 +129,9 @@ def to_numbers(columns: Sequence[pa.ChunkedArray]) -> tuple[list[Floats], AxisUn
     if pa.types.is_duration(dtype):
         seconds = [column.cast(dtype).to_numpy() / np.timedelta64(1, "s") for column in columns]
         name, size = duration_unit(np.nanmax(np.abs(seconds), initial=0))
-        return [values / size for values in seconds], AxisUnit(name)
+        return [values / size for values in seconds], AxisUnit(name, seconds=size)
     if pa.types.is_timestamp(dtype) or pa.types.is_date(dtype):
         zone = pa.scalar(0, dtype).as_py().tzinfo if pa.types.is_timestamp(dtype) else None
         days = [date2num(column.cast(dtype).to_numpy()) for column in columns]  # type: ignore[no-untyped-call]
         return days, AxisUnit(is_date=True, zone=zone)
     return [column.cast(pa.float64(), safe=False).to_numpy() for column in columns], AxisUnit()
-
-
-def _label(value: Any) -> str:
-    if value is None or value != value:
-        return "(missing)"
-    if isinstance(value, datetime) and value.time() == time():
-        return str(value.date())
-    return str(value)

@@ -2,100 +2,80 @@
 
 import math
 import textwrap
-from collections import Counter
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
-from matplotlib.lines import Line2D
+from matplotlib.transforms import ScaledTranslation
 
-from ci_accessor.report import canvas
-from ci_accessor.report.chart import Chart, Rows
+from ci_accessor.report import canvas, panels, points, scales
+from ci_accessor.report.chart import Chart, View
+from ci_accessor.report.table import ROW_NUMBER, Rows
 
 MOST_TICKS = 500
 _LONGEST_LINE = 100
 _TALL = 40
 
 
-def draw(chart: Chart, ax: Axes | None) -> Axes:
-    panels = chart.panels() if ax is None else [chart.rows]
-    places = [_place(chart, rows) for rows in panels]
+def draw(chart: Chart, view: View, ax: Axes | None) -> Axes:
+    grid = panels.arrange(chart, view, has_axes=ax is not None)
+    hue = [view.hue] if view.hue else []
+    colors = panels.colors_of(chart, hue)
+    places = [[_place(chart, view, panel.scale) for panel in line] for line in grid]
     marks = canvas.note_marks(chart)
     footnotes = canvas.footnote_lines(marks)
-    levels = chart.levels()
+    levels = points.level_entries(chart, canvas.GREY if hue else "C0")
     if ax is None:
-        lines = [line for _, labels in places for label in labels for line in label.split("\n")]
-        width = 5.8 + 0.085 * max(map(len, lines), default=0)
-        extra = 0.16 * len(footnotes) + (0.3 if len(levels) > 1 else 0)
-        axes = canvas.new_panels(width, [_height(labels) for _, labels in places], extra=extra)
+        texts = [text for line in places for _, labels, heading in line for text in (heading, *labels)]
+        longest, columns = max(len(part) for text in texts for part in text.split("\n")), max(map(len, grid))
+        width = (5.8 if columns == 1 else 0.4 + 3.3 * columns) + 0.085 * longest + 1.2 * bool(hue)
+        heights = [max(_height(labels, len(colors)) for _, labels, _ in line) for line in places]
+        axes = panels.new_axes(grid, width, heights, extra=0.16 * len(footnotes) + 0.2 + 0.2 * bool(levels))
     else:
-        axes = [ax]
-    for panel, rows, (positions, labels) in zip(axes, panels, places, strict=True):
-        _draw_bars(panel, chart, rows, positions)
-        _label_rows(panel, labels)
-        _mark_notes(panel, [marks.get(chart.notes[row] or "", "") for row in rows], positions)
-    if len(levels) > 1:
-        entries = [
-            (f"{canvas.percent(level)} CI", Line2D([], [], color="C0", linewidth=_thickness(rank)))
-            for rank, level in enumerate(levels)
-        ]
+        axes = [[ax]]
+    for line, row, placed in zip(grid, axes, places, strict=True):
+        for at, (panel, own, (slot_of, labels, heading)) in enumerate(zip(line, row, placed, strict=True)):
+            ends = scales.value_axis(own, "x", chart, panel.scale, view.reference)
+            points.draw(own, "x", chart, panel.rows, slot_of, ends, hue, colors)
+            _label_rows(own, labels)
+            if at and labels == placed[at - 1][1]:
+                own.tick_params(axis="y", labelleft=False)
+            else:
+                _head_labels(own, heading)
+            noted = [marks.get(chart.notes[each] or "", "") for each in panel.rows]
+            _mark_notes(own, noted, [slot_of[each] for each in panel.rows])
+    if hue or view.col:
+        entries = points.color_entries(chart, hue, colors) + levels
+        canvas.side_legend(axes[0][-1], entries, ", ".join(hue), gap=0.07 if marks else 0.02)
+    elif levels:
         # A tall panel repeats its scale on top, and the legend must clear it.
-        gap = 2.0 if len(places[0][1]) > _TALL else 0.0
+        gap = 2.0 if len(places[0][0][1]) > _TALL else 0.0
         canvas.legend(
-            axes[0],
-            entries[::-1],
-            ncols=len(entries),
-            loc="lower right",
-            bbox_to_anchor=(1, 1),
-            borderaxespad=gap,
+            axes[0][0], levels, ncols=len(levels), loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=gap
         )
-    canvas.footnote(axes[-1], footnotes)
-    return axes[0]
+    canvas.footnote(axes[-1][0], footnotes)
+    return axes[0][0]
 
 
-def _place(chart: Chart, rows: Rows) -> tuple[list[int], list[str]]:
-    """The position of each row, and the label of each position. A group's levels share one."""
-    titled = chart.shared_measures(rows)
-    keys = [key for key in chart.labels if key not in titled] or titled
-    seen: Counter[object] = Counter()
-    slots: dict[tuple[tuple[str, ...], int], int] = {}
-    positions = []
-    for row in rows:
-        texts = tuple(chart.labels[key][row] for key in keys)
-        # Rows that agree in keys and level, as after a concat, must not hide each other.
-        seen[texts, chart.confidence[row]] += 1
-        positions.append(slots.setdefault((texts, seen[texts, chart.confidence[row]]), len(slots)))
-    labels = [", ".join(texts) for texts, _ in slots]
-    return positions, [textwrap.fill(x, _LONGEST_LINE) if len(x) > _LONGEST_LINE else x for x in labels]
+def _place(chart: Chart, view: View, rows: Rows) -> tuple[dict[int, int], list[str], str]:
+    """The slot of each row, the label of each slot, and a heading for the labels."""
+    apart, titled = [key for key in (view.hue, view.col) if key], chart.shared_measures(rows)
+    keys = [key for key in chart.labels if key not in (*titled, *apart)]
+    heading = [key for key in keys if not ROW_NUMBER.fullmatch(key)]
+    keys = keys or [key for key in titled if key not in (*apart, chart.layout.fields.get("effect"))]
+    slot_of, labels = points.slots(chart, rows, keys, apart)
+    labels = [textwrap.fill(text, _LONGEST_LINE) if len(text) > _LONGEST_LINE else text for text in labels]
+    return slot_of, labels, chart.name(heading, heading)
 
 
-def _height(labels: list[str]) -> float:
+def _height(labels: list[str], colors: int) -> float:
     lines = max((label.count("\n") + 1 for label in labels), default=1)
     row = (0.32 if len(labels) <= 20 else 0.2) + 0.15 * (lines - 1)
-    return 0.2 + row * min(len(labels), MOST_TICKS)
+    return 0.2 + max(row, 0.15 * min(colors, 8)) * min(len(labels), MOST_TICKS)
 
 
-def _thickness(rank: int) -> float:
-    return 1.6 + 2.2 * rank
-
-
-def _draw_bars(ax: Axes, chart: Chart, rows: Rows, positions: list[int]) -> None:
-    start, end = canvas.value_axis(ax, "x", chart, rows)
-    y = np.array(positions)
-    estimate, lower, upper = chart.estimate[rows], chart.lower[rows], chart.upper[rows]
-    # A bar with one bound missing runs from the estimate to the other.
-    left, right = (np.clip(np.where(np.isnan(x), estimate, x), start, end) for x in (lower, upper))
-    levels = chart.levels()
-    widths = [_thickness(levels.index(chart.confidence[row])) for row in rows]
-    ax.hlines(y, left, right, color="C0", linewidth=widths)
-    for bound, edge, arrow in ((lower, start, "<"), (upper, end, ">")):
-        if (at := y[np.isinf(bound)]).size:
-            ax.plot(np.full(at.size, edge), at, arrow, color="C0", clip_on=False, scalex=False)
-    noted = np.array([bool(chart.notes[row]) for row in rows], dtype=bool)
-    size = 3.5 + _thickness(max(len(levels) - 1, 0))
-    for shown, fill in ((~noted, "C0"), (noted, "white")):
-        if (shown := shown & np.isfinite(estimate)).any():
-            ax.plot(estimate[shown], y[shown], "o", color="C0", markerfacecolor=fill, markersize=size)
+def _head_labels(ax: Axes, heading: str) -> None:
+    ax.set_ylabel(heading, rotation=0, ha="right", va="bottom", fontsize="small", color=canvas.GREY, **canvas.PLAIN)
+    ax.yaxis.set_label_coords(0, 1, ax.transAxes + ScaledTranslation(-6 / 72, 0, ax.figure.dpi_scale_trans))
 
 
 def _label_rows(ax: Axes, labels: list[str]) -> None:

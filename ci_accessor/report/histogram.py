@@ -1,66 +1,59 @@
 """Bootstrap replicates: a histogram for each group, with the percentile bounds marked."""
 
 import math
-import textwrap
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from ci_accessor.report import canvas
-from ci_accessor.report.chart import Chart, Floats
+from ci_accessor.report import canvas, panels, scales
+from ci_accessor.report.chart import Chart, Floats, View
+from ci_accessor.report.panels import MOST_PANELS, Panel
 
-_MOST_GROUPS = 24
 _CAPTION = "Dashed lines: 95% percentile bounds."
 
 
-def draw(chart: Chart, ax: Axes | None) -> Axes:
+def draw(chart: Chart, view: View, ax: Axes | None) -> Axes:
+    if view.x is not None:
+        raise ValueError("A histogram has the replicates along x. Give that key as hue= or col=.")
     hidden = [chart.layout.inner_key("replicate"), *chart.shared_measures(chart.rows)]
     keys = [key for key in chart.labels if key not in hidden]
-    groups = chart.split(chart.rows, keys)
-    if len(groups) > _MOST_GROUPS:
+    if (count := len(chart.split(chart.rows, keys))) > MOST_PANELS:
         raise ValueError(
-            f"These replicates are of {len(groups)} groups, and plot() draws at most {_MOST_GROUPS} "
+            f"These replicates are of {count} groups, and plot() draws at most {MOST_PANELS} "
             "histograms. Filter the table first, or plot the intervals from .ci.bootstrap()."
         )
-    if ax is None:
-        axes, corner = _new_grid(len(groups))
-        colors = canvas.colors(1) * len(groups)
-    else:
-        axes, corner = [ax] * len(groups), ax
-        colors = canvas.colors(len(groups))
+    hue = keys if ax else [key for key in keys if key == view.hue]
+    colors, apart = panels.colors_of(chart, hue), [key for key in keys if key not in hue]
+    parts = [
+        Panel(rows, rows, ", ".join(text for key, text in zip(apart, name, strict=True) if key not in chart.measures))
+        for name, rows in chart.split(chart.rows, apart).items()
+    ]
+    columns = min(len(parts), 3) if view.col else 1 if len(parts) <= 3 else 2 if len(parts) <= 8 else 3
+    grid = [parts[at : at + columns] for at in range(0, len(parts), columns)]
+    heights = [3.2 if len(parts) == 1 else 1.6] * len(grid)
+    axes = [[ax]] if ax else panels.new_axes(grid, max(6.4, 3.6 * columns), heights, extra=0.3)
     # Groups are easiest to compare on one scale.
-    is_shared = ax is None and len(chart.split(chart.rows, chart.measures)) == 1
-    for panel, (name, rows), color in zip(axes, groups.items(), colors, strict=True):
-        _draw_histogram(panel, chart.estimate[rows], color)
-        panel.set_xlabel(canvas.value_title(chart, rows if ax is None else chart.rows), **canvas.PLAIN)
-        if ax is None:
-            parts = [text for key, text in zip(keys, name, strict=True) if key not in chart.measures]
-            panel.set_title(textwrap.fill(", ".join(parts), 40), fontsize="medium", **canvas.PLAIN)
-        if is_shared and panel is not axes[0]:
-            panel.sharex(axes[0])
-    for panel in axes:
-        panel.autoscale(axis="x")
-        canvas.set_unit(panel.xaxis, chart.unit, bins=6 if len(groups) <= 3 else 4)
-    if ax is not None and len(groups) > 1:
-        patches = [Patch(color=color, alpha=0.5) for color in colors]
-        canvas.legend(ax, list(zip(map(", ".join, groups), patches, strict=True)), ", ".join(keys))
+    is_shared = len(chart.split(chart.rows, [key for key in chart.measures if key in apart])) == 1
+    for panel, own in panels.placed(grid, axes):
+        for name, rows in chart.split(panel.rows, hue).items():
+            _draw_histogram(own, chart.estimate[rows], colors[name])
+        scales.mark_reference(own, "x", view.reference)
+        own.set_xlabel(scales.value_title(chart, panel.rows), **canvas.PLAIN)
+        if is_shared and own is not axes[0][0]:
+            own.sharex(axes[0][0])
+    for panel, own in panels.placed(grid, axes):
+        own.autoscale(axis="x")
+        scales.set_ticks(own.xaxis, chart.unit, chart.quantity(panel.rows).scale, bins=6 if columns == 1 else 4)
+    if len(colors) > 1:
+        patches = [(chart.name(hue, name), Patch(color=color, alpha=0.5)) for name, color in colors.items()]
+        canvas.legend(axes[0][-1], patches, ", ".join(hue))
     lines = [_CAPTION]
     if lost := int((~np.isfinite(chart.estimate)).sum()):
         lines.append(f"Missing or infinite, and not drawn: {lost:,}.")
-    canvas.footnote(corner, lines)
-    return axes[0]
-
-
-def _new_grid(count: int) -> tuple[list[Axes], Axes]:
-    """The panels, and the one at the bottom left."""
-    columns = 1 if count <= 3 else 2 if count <= 8 else 3
-    heights = [3.2 if count == 1 else 1.6] * math.ceil(count / columns)
-    grid = canvas.new_panels(max(6.4, 3.6 * columns), heights, extra=0.3, columns=columns)
-    for spare in grid[count:]:
-        spare.remove()
-    return grid[:count], grid[-columns]
+    canvas.footnote(axes[-1][0], lines)
+    return axes[0][0]
 
 
 def _draw_histogram(ax: Axes, replicates: Floats, color: Any) -> None:

@@ -2,13 +2,11 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, time, timedelta
-from typing import Any
+from typing import Any, TypeAlias
 
-import pyarrow as pa
-
-from ci_accessor.report.table import read_table
+Spec: TypeAlias = str | Callable[[Any], str]
 
 _MISSING = "n/a"
 _UNITS = {"days": 86400.0, "h": 3600.0, "min": 60.0, "s": 1.0, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
@@ -17,26 +15,7 @@ _CLOCKS = {"%Y-%m-%d": 10 * 86400, "%Y-%m-%d %H:%M": 600, "%Y-%m-%d %H:%M:%S": 1
 _SPEC_WITHOUT_DIGITS = re.compile(r"(\+?)([,_]?)(%?)")
 
 
-def format_table(table: pa.Table, spec: str = "") -> tuple[list[str], pa.Array]:
-    """Return the names of the columns that identify a row, and each row's interval and note as text."""
-    layout = read_table(table)
-    if layout.is_replicates:
-        raise ValueError(
-            "A table of replicates has no bounds to format. "
-            "Draw it with .ci.plot(), or get an interval from .ci.bootstrap()."
-        )
-    keys = list(layout.keys)
-    if len(set(layout.optional("confidence"))) > 1:
-        keys.append(layout.fields["confidence"])
-    columns = [layout.values(field).to_pylist() for field in ("estimate", "lower", "upper")]
-    texts = [
-        format_interval(estimate, lower, upper, spec) + (f" ({note})" if note else "")
-        for estimate, lower, upper, note in zip(*columns, layout.optional("note"), strict=True)
-    ]
-    return keys, pa.array(texts, pa.string())
-
-
-def format_interval(estimate: Any, lower: Any, upper: Any, spec: str = "") -> str:
+def format_interval(estimate: Any, lower: Any, upper: Any, spec: Spec = "") -> str:
     """Write numbers, durations or datetimes as ``estimate [lower, upper]``; `spec` applies to each.
 
     >>> format_interval(0.0022, 0.00183, 0.00264)
@@ -48,11 +27,28 @@ def format_interval(estimate: Any, lower: Any, upper: Any, spec: str = "") -> st
     known = [value for value in values if value is not None]
     if not known or not isinstance(known[0], datetime | timedelta):
         return "{} [{}, {}]".format(*_numbers(values, spec))
-    texts, unit = _datetimes(values, spec) if isinstance(known[0], datetime) else _durations(values, spec)
+    texts, unit = _times(values, spec)
     # Times have no infinity, so a missing bound beside a real one is an open side.
     if values[1:].count(None) == 1:
         texts[values.index(None, 1)] = "open"
     return "{} [{}, {}] {}".format(*texts, unit).rstrip()
+
+
+def format_alike(values: Sequence[Any], margin: float, spec: Spec = "") -> list[str]:
+    """Write values with the same digits, as many as an interval of this half width would get.
+
+    >>> format_alike([40.1234, 43.9876], 1.2)
+    ['40.1', '44.0']
+    """
+    values = [value if value == value else None for value in values]
+    known = [value for value in values if value is not None]
+    if known and isinstance(known[0], datetime | timedelta):
+        texts, unit = _times(values, spec, is_interval=False)
+        return [text if text == _MISSING else f"{text} {unit}".rstrip() for text in texts]
+    size = max((abs(x) for x in known if math.isfinite(x)), default=0.0)
+    # Without a margin there are three significant digits.
+    margin = margin if 0 < margin < size else size / 2
+    return _numbers(values, spec, digits_from=[size, size - margin, size + margin])
 
 
 def duration_unit(seconds: float) -> tuple[str, float]:
@@ -60,15 +56,25 @@ def duration_unit(seconds: float) -> tuple[str, float]:
     return next(((name, size) for name, size in _UNITS.items() if seconds >= 2 * size), ("s", 1.0))
 
 
-def _numbers(values: Sequence[float | None], spec: str) -> list[str]:
+def _numbers(values: Sequence[float | None], spec: Spec, digits_from: Sequence[float] = ()) -> list[str]:
     numbers = [math.nan if value is None else float(value) for value in values]
+    if callable(spec):
+        return [_called(spec, x) if math.isfinite(x) else _MISSING if x != x else str(x) for x in numbers]
     if match := _SPEC_WITHOUT_DIGITS.fullmatch(spec):
         sign, separator, percent = match.groups()
-        spec = f"{sign}z{separator}{_precision(numbers, percent=bool(percent))}"
+        spec = f"{sign}z{separator}{_precision(digits_from or numbers, percent=bool(percent))}"
     try:
         return [format(x, spec) if math.isfinite(x) else _MISSING if x != x else str(x) for x in numbers]
     except ValueError:
-        raise ValueError(f"{spec!r} is not a format for numbers. Try '.2f', ',.0f' or '.1%'.") from None
+        remedy = f"For a template, pass {spec!r}.format." if "{" in spec else "Try '.2f', ',.0f' or '.1%'."
+        raise ValueError(f"{spec!r} is not a format for numbers. {remedy}") from None
+
+
+def _called(spec: Callable[[Any], object], value: Any) -> str:
+    text = spec(value)
+    if text is None:
+        raise TypeError(f"spec returned None for {value!r}. Return text, as '${{:,.0f}}'.format does.")
+    return str(text)
 
 
 def _precision(numbers: Sequence[float], *, percent: bool) -> str:
@@ -101,11 +107,17 @@ def _last_place(estimate: float, lower: float, upper: float) -> int:
     return math.floor(math.log10(step) + 1e-9)
 
 
-def _durations(values: Sequence[timedelta | None], spec: str) -> tuple[list[str], str]:
+def _times(values: Sequence[Any], spec: Spec, *, is_interval: bool = True) -> tuple[list[str], str]:
+    """Durations or datetimes as text, and their unit or time zone."""
+    if callable(spec):
+        return [_MISSING if value is None else _called(spec, value) for value in values], ""
+    if any(isinstance(value, datetime) for value in values):
+        return _datetimes(values, spec)
     # Division keeps pandas' nanoseconds, which total_seconds() drops.
     seconds = [None if value is None else value / timedelta(seconds=1) for value in values]
     unit, size = duration_unit(max(abs(x) for x in seconds if x is not None))
-    return _numbers([None if x is None else x / size for x in seconds], spec), unit
+    numbers = [math.nan if x is None else x / size for x in seconds]
+    return (_numbers(numbers, spec) if is_interval else format_alike(numbers, math.nan, spec)), unit
 
 
 def _datetimes(values: Sequence[datetime | None], spec: str) -> tuple[list[str], str]:

@@ -146,7 +146,7 @@ def test_time_keys_give_a_sorted_line_for_each_other_key() -> None:
 def test_lines_mark_open_bounds_and_notes() -> None:
     ax = drawn(result({"day": DAYS}, [1, 2, 3], upper=[2, inf, 4], note=[None, "few rows", None]))
     assert marked(ax, "^") == [[date2num(DAYS[1]), ax.get_ylim()[1]]]
-    assert texts(ax.texts) == ["○  few rows"]
+    assert texts(ax.texts)[0].startswith("○  few rows\nArrows mark open bounds")
 
 
 def test_one_time_is_a_group() -> None:

@@ -5,7 +5,8 @@ from typing import Any
 import pyarrow as pa
 import pytest
 
-from ci_accessor.report.text import format_interval, format_table
+from ci_accessor.report.text import format_interval
+from ci_accessor.report.text_table import format_table
 
 NOON = datetime(2024, 3, 10, 12)
 HOUR = timedelta(hours=1)
@@ -73,17 +74,17 @@ def test_table_keeps_keys_notes_and_several_levels() -> None:
             "note": pa.array([None, "one row"]).dictionary_encode(),
         }
     )
-    keys, texts = format_table(table)
-    assert keys == ["dept", "confidence"]
-    assert texts.to_pylist() == ["4.80 [4.65, 4.95]", "5 [n/a, n/a] (one row)"]
-    assert format_table(table.slice(0, 1))[0] == ["dept"]
-    assert format_table(table.slice(0, 0))[1].type == pa.string()
+    text = format_table(table)
+    assert text.keys == ["dept", "confidence"]
+    assert text.columns == {"interval": ["4.80 [4.65, 4.95]", "5 [n/a, n/a] (one row)"]}
+    assert format_table(table.slice(0, 1)).keys == ["dept"]
+    assert format_table(table.slice(0, 0)).columns == {"interval": []}
 
 
 def test_nanoseconds_survive() -> None:
     values = {"estimate": 50, "lower": 40, "upper": 60}
     table = pa.table({name: pa.array([value], pa.duration("ns")) for name, value in values.items()})
-    assert format_table(table)[1].to_pylist() == ["50.0 [40.0, 60.0] ns"]
+    assert format_table(table).columns["interval"] == ["50.0 [40.0, 60.0] ns"]
 
 
 def test_replicates_are_refused() -> None:

@@ -16,6 +16,7 @@ from ci_accessor.engine.result import Result
 from ci_accessor.hosts.arrays import PYTHON_INT, to_column
 from ci_accessor.kernels.segments import Array
 from ci_accessor.report.table import columns_read
+from ci_accessor.report.text_table import TextTable
 
 _Level = tuple[Any, Array, Hashable]  # The distinct keys, each row's position among them, and the name.
 
@@ -91,15 +92,36 @@ def _index(levels: list[_Level]) -> pd.MultiIndex:
 
 
 def to_table(frame: pd.DataFrame) -> pa.Table:
-    """With the index as leading columns, unless it only numbers the rows of a table whose keys are columns."""
+    """With the keys of the index as leading columns."""
     frame = frame.iloc[:, columns_read([str(name) for name in frame.columns])]
+    names = _index_keys(frame)
+    levels = [frame.index.get_level_values(level) for level in range(len(names))]
+    columns = [_for_display(column) for column in (*levels, *(column for _, column in frame.items()))]
+    return pa.table(columns, names=[*names, *map(str, frame.columns)])
+
+
+def to_text_frame(frame: pd.DataFrame, text: TextTable) -> pd.DataFrame:
+    """Each key stays where the result table has it, in the index or among the columns."""
+    levels = _index_keys(frame)
+    formatted = frame.iloc[text.rows, [str(name) in text.keys for name in frame.columns]].copy()
+    formatted.attrs = {}
+    dropped: list[Hashable] = [at for at, name in enumerate(levels) if name not in text.keys]
+    if dropped or len(formatted) < len(frame):
+        is_bare = len(dropped) == len(levels)
+        formatted = formatted.reset_index(drop=True) if is_bare else formatted.droplevel(dropped)
+    if levels and text.effect is not None and text.effect in formatted.columns:
+        formatted = formatted.set_index(text.effect, append=len(dropped) < len(levels))
+    texts = {name: pa.array(cells, pa.string()).to_pandas().array for name, cells in text.columns.items()}
+    return pd.concat([formatted, pd.DataFrame(texts, formatted.index)], axis=1)
+
+
+def _index_keys(frame: pd.DataFrame) -> list[str]:
+    """The names of the index's levels, unless it only numbers the rows of a table whose keys are columns."""
     index = frame.index
     keys_are_columns = len(frame.columns) > 0 and frame.columns[0] not in ("estimate", "ci_estimate")
-    numbers_rows = index.names == [None] and index.dtype.kind == "i" and (keys_are_columns or len(index) == 1)
-    levels = [] if numbers_rows else [index.get_level_values(level) for level in range(index.nlevels)]
-    names = [f"level_{at}" if level.name is None else level.name for at, level in enumerate(levels)]
-    columns = [_for_display(column) for column in (*levels, *(column for _, column in frame.items()))]
-    return pa.table(columns, names=[str(name) for name in (*names, *frame.columns)])
+    if index.names == [None] and index.dtype.kind == "i" and (keys_are_columns or len(index) == 1):
+        return []
+    return [f"level_{at}" if name is None else str(name) for at, name in enumerate(index.names)]
 
 
 def _for_display(values: Any) -> Column:

@@ -27,9 +27,10 @@ from ci_accessor.hosts.base import (
     suitable_columns,
     unknown_column,
 )
-from ci_accessor.hosts.pandas.frames import to_frame, to_table
+from ci_accessor.hosts.pandas.frames import to_frame, to_table, to_text_frame
 from ci_accessor.hosts.pandas.groups import PandasSource, groups_of, original_rows, source_of, window_times
 from ci_accessor.kernels.segments import Array
+from ci_accessor.report.text_table import TextTable
 
 _WHOLE = (*COLUMN_TYPES, pd.DataFrame)
 
@@ -120,10 +121,8 @@ class PandasHost(Host):
             return super().result_table()
         return to_table(self.obj)
 
-    def with_text(self, keys: list[str], name: str, text: pa.Array) -> Any:
-        formatted = self.obj.loc[:, [str(column) in keys for column in self.obj.columns]].copy()
-        formatted[name] = text.to_pandas().array
-        return formatted
+    def with_text(self, text: TextTable) -> Any:
+        return to_text_frame(self.obj, text)
 
 
 class ArrayHost(PandasHost):

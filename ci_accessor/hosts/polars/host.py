@@ -29,6 +29,7 @@ from ci_accessor.hosts.polars.expr import ExprHost
 from ci_accessor.hosts.polars.groups import Grouping
 from ci_accessor.hosts.polars.table import Resolved, TableQuery
 from ci_accessor.report.table import columns_read
+from ci_accessor.report.text_table import TextTable
 
 
 @dataclass(frozen=True)
@@ -100,8 +101,9 @@ class FrameHost(Host):
         read = map(self.obj.to_series, columns_read(self.obj.columns))
         return pa.table({series.name: to_column(series) for series in read})
 
-    def with_text(self, keys: list[str], name: str, text: pa.Array) -> Any:
-        return pl.DataFrame({**{key: self.obj[key] for key in keys}, name: pl.Series(text)})
+    def with_text(self, text: TextTable) -> Any:
+        keys = {key: self.obj[key].gather(text.rows) for key in text.keys}
+        return pl.DataFrame(keys | {name: pl.Series(cells, dtype=pl.String) for name, cells in text.columns.items()})
 
 
 def _resolve(grouping: Grouping, given: str | pl.Expr, argument: str) -> list[Resolved]:
