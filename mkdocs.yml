@@ -10,6 +10,7 @@ nav:
   - Start: index.md
   - What an interval means: meaning.md
   - Recipes: recipes.md
+  - Tables and plots for reports: reports.md
   - Which method, and how far to trust it: methods.md
   - Results and rules for data: results.md
   - Dask and Spark: scale.md

@@ -25,7 +25,7 @@ def interval_cells(layout: ResultTable, spec: Specs, *, notes: bool) -> list[str
     for estimate, lower, upper, own, effect, note in zip(
         *values, specs, layout.optional("effect"), layout.optional("note"), strict=True
     ):
-        text = format_interval(estimate, lower, upper, own or ("+,%" if effect == "lift" else usual))
+        text = format_interval(estimate, lower, upper, own or (_lift_spec(lower, upper) if effect == "lift" else usual))
         cells.append(text if not note else f"{text} ({note})" if notes else f"{text} †")
     return cells
 
@@ -57,6 +57,12 @@ def arm_key(layout: ResultTable) -> str | None:
 
 def _usual_spec(layout: ResultTable, field: str) -> str:
     return "" if pa.types.is_timestamp(layout.values(field).type) else ","
+
+
+def _lift_spec(lower: float | None, upper: float | None) -> str:
+    """One decimal, so that a column of lifts lines up, unless that would blur the width or a bound's sign."""
+    sizes = [] if lower is None or upper is None else [(upper - lower) / 10, abs(lower), abs(upper)]
+    return "+,%" if any(0 < size < 0.0005 for size in sizes) else "+z,.1%"
 
 
 def _margins(layout: ResultTable, control: list[Any]) -> list[float]:

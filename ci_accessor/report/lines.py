@@ -16,6 +16,7 @@ from ci_accessor.report.forest import MOST_TICKS
 from ci_accessor.report.table import ROW_NUMBER, Rows
 
 _OPACITY = 0.2
+_MOST_STEMS = 20
 # A bound is off the scale if it lies this many usual widths, and ranges of the estimates, beyond all estimates.
 _FAR = 4
 # The ends of a finite range, by scale or statistic. An open bound lies there, and not at infinity.
@@ -145,6 +146,10 @@ def _draw_series(ax: Axes, chart: Chart, rows: Rows, times: Floats, ends: tuple[
             ax.vlines(x[alone], bottom[alone], top[alone], color=color, alpha=2 * _OPACITY, linewidth=3)
         for is_beyond, edge, arrow in zip((lower < ends[0], upper > ends[1]), ends, "v^", strict=True):
             if (at := x[is_beyond]).size:
+                # Among closed bounds, a band that stops at the estimate could pass for a narrow one.
+                if at.size <= min(len(x) / 2, _MOST_STEMS):
+                    start = np.clip(chart.estimate[part][is_beyond], *ends)
+                    ax.vlines(at, start, edge, color=color, alpha=3 * _OPACITY, linewidth=1, linestyle=":")
                 at = at[:: at.size // 40 + 1]
                 ax.plot(at, np.full(at.size, edge), arrow, color=color, markersize=5, clip_on=False)
     # Every level repeats the estimate.

@@ -66,7 +66,8 @@ def _wrapped(panels: list[Panel]) -> Grid:
 def _scales(chart: Chart, view: View) -> list[Rows]:
     """Split the rows so that no axis mixes units, and no measure is squeezed flat by another."""
     keys = [key for key in chart.measures if key not in (view.x, view.hue)]
-    measures = list(chart.split(chart.rows, keys).values())
+    effect = [key for key in keys if key == chart.layout.fields.get("effect")]
+    measures = [rows for part in chart.split(chart.rows, effect).values() for rows in chart.split(part, keys).values()]
     has_few = len({each.subject for each in set(chart.quantities)}) <= _MOST_METRICS_APART
     scales: list[tuple[object, list[Rows]]] = []
     for rows in measures:

@@ -34,15 +34,13 @@ class _Numbers(ticker.Formatter):
         return self._text(x, ".10g")
 
     def format_ticks(self, values: Sequence[float]) -> list[str]:
-        step = np.abs(np.diff(values)).min(initial=math.inf) * self.factor
+        steps = np.abs(np.diff(values)) * self.factor
         largest = np.abs(values).max(initial=0) * self.factor
-        if not (0 < step < math.inf and 1e-6 < largest < 1e15) or (self.axis and self._is_log()):
+        # The ticks of a wide log axis each need their own decimals.
+        if not (steps.any() and 1e-6 < largest < 1e15 and steps.max() < 1.1 * steps.min()):
             return [self(x) for x in values]
-        decimals = max(-math.floor(math.log10(step) + 1e-3), 0)
+        decimals = max(-math.floor(math.log10(steps[0]) + 1e-3), 0)
         return [self._text(x, f".{decimals}f") for x in values]
-
-    def _is_log(self) -> bool:
-        return isinstance(self.axis, Axis) and self.axis.get_scale() == "log"
 
     def _text(self, x: float, digits: str) -> str:
         text = format(x * self.factor, f"z{self.separator}{digits}")
