@@ -14,7 +14,7 @@ def main() -> None:
     output = parser.parse_args().output
 
     df = pd.read_csv(Path(__file__).parent / "data" / "salaries.csv")
-    ax = df.groupby("dept").ci["salary"].summary(["median", "p75"], [0.8, 0.95]).ci.plot()
+    ax = df.groupby("dept").ci["salary"].summary(["median", "p75"], [0.8, 0.95]).ci.plot(hue="statistic")
     ax.set_title("Generated salaries", loc="left")
     ax.figure.savefig(output, dpi=110)
 

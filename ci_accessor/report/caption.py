@@ -12,7 +12,8 @@ class Caption:
     """Only plots read it, and they do without whatever it lacks. A subject is the name of a metric or a column."""
 
     statistics: dict[str, str] = field(default_factory=dict)  # By subject.
-    proportions: list[str] = field(default_factory=list)  # The subjects whose statistic is a proportion.
+    partners: dict[str, str] = field(default_factory=dict)  # By subject: the second column of a ratio or a slope.
+    booleans: list[str] = field(default_factory=list)  # The subjects whose mean is a proportion.
     control: str | None = None
     keys: list[str] | None = None  # Those that the call added, since a user's own key may be named "term" too.
 
@@ -31,7 +32,8 @@ class Caption:
         having = {subject: [each for each in captions if subject in each.statistics] for subject in sorted(subjects)}
         return cls(
             {subject: agreed(each.statistics[subject] for each in own) or "" for subject, own in having.items()},
-            [subject for subject, own in having.items() if all(subject in each.proportions for each in own)],
+            {subject: agreed(each.partners.get(subject) for each in own) or "" for subject, own in having.items()},
+            [subject for subject, own in having.items() if all(subject in each.booleans for each in own)],
             agreed(each.control for each in captions),
             sorted({key for each in captions for key in each.keys or ()}) if captions else None,
         )

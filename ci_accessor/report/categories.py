@@ -30,8 +30,9 @@ def draw(chart: Chart, view: View, key: str, ax: Axes | None) -> Axes:
         points.draw(own, "y", chart, panel.rows, slot_of, ends, hue, colors)
         _label_slots(own, labels, own.bbox.width / own.figure.dpi if ax else width)
     panels.share_y(grid, axes)
+    is_category = chart.layout.is_shares and key == chart.layout.keys[-1]
     for own in panels.lowest(axes):
-        own.set_xlabel(key, **canvas.PLAIN)
+        own.set_xlabel((is_category and chart.quantity(chart.rows).subject) or key, **canvas.PLAIN)
     canvas.side_legend(axes[0][-1], entries, ", ".join(hue))
     canvas.footnote(axes[-1][0], footnotes)
     return axes[0][0]

@@ -52,10 +52,15 @@ def arrange(chart: Chart, view: View, *, has_axes: bool) -> Grid:
         for (name,), rows in parts.items()
         if (shared := set(scale).intersection(rows))
     ]
-    if len(panels) == len(parts):
-        names = [prefix + name for (name,) in parts]
-        return _wrapped(sorted(panels, key=lambda panel: names.index(panel.title)))
-    return [line for scale in scales for line in _wrapped([panel for panel in panels if panel.scale is scale])]
+    titles = [prefix + name for (name,) in parts]
+    # Panels follow each other, whatever their scales, until a value of `col` comes round again.
+    rounds: list[dict[int, Panel]] = []
+    for panel in panels:
+        place = titles.index(panel.title)
+        if not rounds or place in rounds[-1]:
+            rounds.append({})
+        rounds[-1][place] = panel
+    return [line for each in rounds for line in _wrapped([each[place] for place in sorted(each)])]
 
 
 def _wrapped(panels: list[Panel]) -> Grid:

@@ -14,10 +14,10 @@ from ci_accessor.report.table import UNITLESS_EFFECTS, ResultTable, split
 
 # Only proportions and their comparisons have these methods.
 _BINOMIAL = re.compile(r"wilson|jeffreys|agresti|newcombe|miettinen|korn")
-# These lie between 0 or -1 and 1, whatever the data.
+# These lie between 0 or -1 and 1, whatever the data. The last stands for a mix of the others.
 SCORES = (
     *("accuracy", "precision", "recall", "specificity", "f1", "balanced_accuracy"),
-    *("mcc", "kappa", "auc", "average_precision"),
+    *("mcc", "kappa", "auc", "average_precision", "score"),
 )
 _ADJECTIVE = re.compile(r"(\w+ )?mean|median|total|proportion|p[\d.]+")
 _WORDS = {
@@ -41,6 +41,7 @@ class Quantity:
     subject: str | None = None  # The name of the column, the metric or the term.
     is_metric: bool | None = None
     statistic: str | None = None
+    partner: str | None = None  # The second column of a ratio, a slope or a correlation.
     is_proportion: bool | None = None
     is_comparison: bool | None = None
     effect: str | None = None
@@ -48,7 +49,9 @@ class Quantity:
 
     @classmethod
     def common(cls, quantities: Collection[Quantity]) -> Quantity:
-        return cls(*(agreed(getattr(each, part.name) for each in quantities) for part in fields(cls)))
+        shared = cls(*(agreed(getattr(each, part.name) for each in quantities) for part in fields(cls)))
+        are_scores = bool(quantities) and all(each.statistic in SCORES for each in quantities)
+        return replace(shared, statistic=shared.statistic or "score") if are_scores else shared
 
     @property
     def scale(self) -> str | None:
@@ -76,6 +79,10 @@ class Quantity:
             return subject or statistic
         if self.is_metric:
             return subject if statistic.lower() in subject.lower().split() else f"{subject} ({statistic})"
+        if self.partner and statistic in ("ratio", "rate"):
+            return f"{subject} per {self.partner}"
+        if self.partner:
+            subject += f" {'on' if statistic == 'slope' else 'and'} {self.partner}"
         if statistic == "share":
             return f"share by {subject}"
         return f"{statistic} {subject}" if _ADJECTIVE.fullmatch(statistic) else f"{statistic} of {subject}"
@@ -127,17 +134,19 @@ def _named(keys: dict[str, str], caption: Caption, *, is_shares: bool) -> Quanti
     # The table of a Series has no key for its column.
     subject = keys.get("metric") or keys.get("column") or agreed(caption.statistics) or ""
     statistic = keys.get("statistic") or caption.statistics.get(subject, agreed(caption.statistics.values()))
-    is_proportion = statistic in ("proportion", "share") or (statistic == "mean" and subject in caption.proportions)
+    if statistic == "mean" and subject in caption.booleans:
+        statistic = "proportion"
+    is_proportion = statistic == "proportion"
     if "q" in keys:
         statistic = quantile_name(float(keys["q"]))
-    elif is_shares:
+    elif is_shares or "value" in (caption.keys or ()):
         statistic, is_proportion = "share", True
     elif "other" in keys:
-        subject, statistic = f"{subject} and {keys['other']}", statistic or "corr"
+        statistic = statistic or "corr"
     if "term" in keys:
         subject, statistic = keys["term"], None
-    control = keys.get("control", caption.control)
-    return Quantity(subject or None, "metric" in keys, statistic or None, is_proportion, control=control)
+    partner, control = keys.get("other", caption.partners.get(subject)), keys.get("control", caption.control)
+    return Quantity(subject or None, "metric" in keys, statistic or None, partner, is_proportion, control=control)
 
 
 def _words(name: str) -> str:

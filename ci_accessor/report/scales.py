@@ -20,6 +20,8 @@ Which = Literal["x", "y"]
 
 _NO_EFFECT = {"difference": 0.0, "lift": 0.0, "hedges_g": 0.0, "ratio": 1.0, "odds_ratio": 1.0}
 _RATIOS = ("ratio", "odds_ratio")
+# The ticks in each decade of a log axis, by the greatest ratio of its ends.
+_LOG_STEPS = {8: (1, 1.5, 2, 3, 5, 7), 300: (1, 2, 5), math.inf: (1,)}
 # For each scale: the factor, the suffix, and whether a positive number gets its sign.
 _TICKS = {"lift": (100, "%", True), "proportion": (100, "%", False), "proportion difference": (100, " pp", True)}
 
@@ -59,14 +61,13 @@ def set_ticks(
         axis.set_major_locator(locator)
         axis.set_major_formatter(ConciseDateFormatter(locator, unit.zone))  # type: ignore[no-untyped-call]
         return
-    if axis.get_scale() == "log" and high > 5 * low:
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=bins + 2))
+    if axis.get_scale() == "log" and high > 2.5 * low:
+        steps = next(steps for ratio, steps in _LOG_STEPS.items() if high / low <= ratio)
+        axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=bins + 2))
     else:
-        # Long numbers side by side need room.
-        is_long = largest >= 1e6 and axis is axis.axes.xaxis
-        axis.set_major_locator(
-            ticker.MaxNLocator(bins // 2 + 1 if is_long else bins, steps=[1, 2, 5, 10], integer=whole)
-        )
+        if largest >= 1e6 and axis is axis.axes.xaxis:
+            bins = bins // 2 + (largest < 1e9)  # Long numbers side by side need room.
+        axis.set_major_locator(ticker.MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=min(bins, 3)))
     # A key of four digits is most often a year.
     axis.set_major_formatter(_Numbers(*_TICKS.get(scale or "", (1, "", False)), separated=not key or largest >= 1e4))
     axis.set_minor_locator(ticker.NullLocator())

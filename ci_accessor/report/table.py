@@ -125,9 +125,14 @@ def split(rows: Iterable[int], columns: Sequence[Sequence[Any]]) -> dict[tuple[A
     return parts
 
 
+def value_columns(names: Sequence[str]) -> dict[str, str]:
+    """The columns of the estimate and its bounds, as far as there are any."""
+    return {field: name for field in _VALUES if (name := _find(field, names))}
+
+
 def columns_read(names: Sequence[str]) -> list[int]:
     """The positions of the keys and fields, so that a host need not convert what a user has added after them."""
-    values = [names.index(name) for field in _VALUES if (name := _find(field, names))]
+    values = [names.index(name) for name in value_columns(names).values()]
     fields = {_find(field, names) for field in (*_VALUES, *_OPTIONAL)}
     return [at for at, name in enumerate(names) if at < min(values, default=len(names)) or name in fields]
 
@@ -135,7 +140,7 @@ def columns_read(names: Sequence[str]) -> list[int]:
 def read_table(table: pa.Table) -> ResultTable:
     """Find the keys and fields. Keys are the columns before the estimate and its bounds."""
     names = table.column_names
-    fields = {field: name for field in _VALUES if (name := _find(field, names))}
+    fields = value_columns(names)
     start = min(map(names.index, fields.values()), default=0)
     keys = names[:start]
     is_replicates = list(fields) == ["estimate"] and _find("replicate", keys)
@@ -154,10 +159,14 @@ def read_table(table: pa.Table) -> ResultTable:
                 f"This is not a table of intervals: column {name!r} holds {table[name].type}, not numbers. "
                 "Use the table as it was computed, before turning its numbers into text."
             )
-    fields |= {field: name for field in _OPTIONAL if (name := _find(field, names[start:]))}
+    fields |= {field: found for field in _OPTIONAL if (found := _find(field, names[start:]))}
     return ResultTable(table, keys, fields)
 
 
 def _find(field: str, names: Sequence[str]) -> str | None:
     # A result column takes the prefix when a key has its name, and it always follows that key.
-    return next((name for name in reversed(names) if re.fullmatch(f"(ci_)*{field}", name)), None)
+    return next((name for name in reversed(names) if name.endswith(field) and _is_named(name, field)), None)
+
+
+def _is_named(name: str, field: str) -> bool:
+    return not name.removesuffix(field).replace("ci_", "")

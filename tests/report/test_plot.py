@@ -1,5 +1,4 @@
 import sys
-from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 from math import inf, nan
@@ -14,13 +13,6 @@ from matplotlib.dates import date2num
 from ci_accessor.report.plot import plot_table
 
 DAYS = [date(2024, 1, day) for day in (1, 2, 3)]
-
-
-@pytest.fixture(autouse=True)
-def figures() -> Iterator[None]:
-    plt.switch_backend("agg")
-    yield
-    plt.close("all")
 
 
 def result(keys: dict[str, Any], estimate: Any, **fields: Any) -> pa.Table:

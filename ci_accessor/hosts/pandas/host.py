@@ -15,7 +15,7 @@ from ci_accessor.data.columns import Column
 from ci_accessor.data.groups import Groups
 from ci_accessor.engine.job import Request
 from ci_accessor.engine.run import evaluate
-from ci_accessor.hosts import single
+from ci_accessor.hosts import captions, single
 from ci_accessor.hosts.arrays import ARRAY_TYPES, COLUMN_TYPES, pandas_type, to_column
 from ci_accessor.hosts.base import (
     Host,
@@ -30,6 +30,7 @@ from ci_accessor.hosts.base import (
 from ci_accessor.hosts.pandas.frames import to_frame, to_table, to_text_frame
 from ci_accessor.hosts.pandas.groups import PandasSource, groups_of, original_rows, source_of, window_times
 from ci_accessor.kernels.segments import Array
+from ci_accessor.report.caption import Caption
 from ci_accessor.report.text_table import TextTable
 
 _WHOLE = (*COLUMN_TYPES, pd.DataFrame)
@@ -73,6 +74,7 @@ class PandasHost(Host):
         frame = to_frame(result, labels, keys, names)
         if times is not None:
             frame.insert(0, times.name, times.array.take(result.group))
+        captions.attach(frame, captions.caption_of(request, job, names, labels))
         return frame if source.as_index else frame.reset_index(allow_duplicates=True)
 
     def _source(self) -> PandasSource:
@@ -120,6 +122,9 @@ class PandasHost(Host):
         if not isinstance(self.obj, pd.DataFrame):
             return super().result_table()
         return to_table(self.obj)
+
+    def caption(self) -> Caption:
+        return captions.attached(self.obj)
 
     def with_text(self, text: TextTable) -> Any:
         return to_text_frame(self.obj, text)

@@ -11,7 +11,7 @@ from polars.dataframe.group_by import DynamicGroupBy, GroupBy, RollingGroupBy
 from polars.lazyframe.group_by import LazyGroupBy
 
 from ci_accessor.engine.job import Request
-from ci_accessor.hosts import single
+from ci_accessor.hosts import captions, single
 from ci_accessor.hosts.arrays import COLUMN_TYPES, arrow_type, to_column, to_polars
 from ci_accessor.hosts.base import (
     PRIVATE,
@@ -28,6 +28,7 @@ from ci_accessor.hosts.polars.columns import named
 from ci_accessor.hosts.polars.expr import ExprHost
 from ci_accessor.hosts.polars.groups import Grouping
 from ci_accessor.hosts.polars.table import Resolved, TableQuery
+from ci_accessor.report.caption import Caption
 from ci_accessor.report.table import columns_read
 from ci_accessor.report.text_table import TextTable
 
@@ -81,7 +82,8 @@ class FrameHost(Host):
         job = request.bind([(each.name, each.type) for each in values], types)
         by = str(by_name(request.companions.get("by")))
         labels = result_names(job.schema, list(grouping.keys), by, column=self.names_columns)
-        return TableQuery(job, grouping, labels, values, [*values, *companions.values()]).build()
+        caption = captions.caption_of(request, job, [each.name for each in values], labels)
+        return TableQuery(job, grouping, labels, values, [*values, *companions.values()], caption).build()
 
     def _value_columns(self, grouping: Grouping, request: Request) -> list[Resolved]:
         if self.picked is not None:
@@ -100,6 +102,9 @@ class FrameHost(Host):
             return super().result_table()
         read = map(self.obj.to_series, columns_read(self.obj.columns))
         return pa.table({series.name: to_column(series) for series in read})
+
+    def caption(self) -> Caption:
+        return captions.recall(self.obj)
 
     def with_text(self, text: TextTable) -> Any:
         keys = {key: self.obj[key].gather(text.rows) for key in text.keys}

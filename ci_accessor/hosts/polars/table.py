@@ -24,9 +24,11 @@ from ci_accessor.engine.result import Result
 from ci_accessor.engine.run import evaluate, evaluate_cells
 from ci_accessor.hosts.aggregates import Aggregation, can_aggregate
 from ci_accessor.hosts.arrays import to_column, to_polars
+from ci_accessor.hosts.captions import remember
 from ci_accessor.hosts.polars.columns import PolarsDialect, as_floats, interruptible, repeated, to_series, unlisted
 from ci_accessor.hosts.polars.groups import Grouping
 from ci_accessor.kernels.lazy import lazy
+from ci_accessor.report.caption import Caption
 
 _MOST_CELLS = 32  # Each arm or category takes its own aggregates.
 
@@ -47,6 +49,7 @@ class TableQuery:
     labels: dict[str, str]
     picked: list[Resolved]
     inputs: list[Resolved]
+    caption: Caption
 
     def build(self) -> pl.DataFrame | pl.LazyFrame:
         job, grouping, expressions = self.job, self.grouping, self._expressions
@@ -167,7 +170,9 @@ class TableQuery:
                 series.append(repeated(label, [each.name for each in self.picked], result.named(own)))
             else:
                 series.append(to_series(result, own, label))
-        return pl.DataFrame({each.name: each for each in series})  # From a list, polars would rename a key named "".
+        frame = pl.DataFrame({each.name: each for each in series})  # From a list, polars would rename a key named "".
+        remember(frame, self.caption)
+        return frame
 
 
 def _centres(moments: Moments) -> dict[str, float]:
