@@ -26,23 +26,27 @@ _recent: deque[tuple[list[pl.Series], Caption]] = deque(maxlen=_MOST_TABLES)
 
 def caption_of(request: Request, job: Job, names: Sequence[Hashable], labels: Mapping[str, Hashable]) -> Caption:
     """`names` are those of the picked columns, and `labels` those of the result's own."""
+    columns = {**dict(zip(job.types, names, strict=False)), **request.companions}
+
+    def column_name(task: Task, role: str) -> str:
+        given = columns.get(task.sources[role][0]) if role in task.sources else None
+        name = given if isinstance(given, str | int | tuple) else getattr(given, "name", None)
+        return str(name) if isinstance(name, str | int | tuple) else ""
+
     statistics, partners, booleans = {}, {}, []
     for task in job.tasks:
-        subject = _subject(task, names)
+        subject = getattr(task, "keys", {}).get("metric") or column_name(task, "value")
         statistics[subject] = agreed(map(_name, task.analysis.statistics)) or ""
-        if "value" in task.sources and pa.types.is_boolean(job.types[task.sources["value"][0]]):
+        # In a table of all pairs, a key names the partner.
+        if "other" not in task.named:
+            partners[subject] = column_name(task, "other") or column_name(task, "exposure")
+        if pa.types.is_boolean(job.types[task.sources["value"][0]]) or "value" in getattr(task, "flags", ()):
             booleans.append(subject)
-        for key in (*task.sources.get("other", ()), *task.sources.get("exposure", ())):
-            if isinstance(name := request.companions.get(key), str):
-                partners[subject] = name
-    control = getattr(job.tasks[0].analysis, "control", None)
+    first = job.tasks[0]
+    control = getattr(first.analysis, "control", None)
     keys = [str(name) for own, name in labels.items() if own != "by" and own not in job.schema.fields]
-    return Caption(statistics, partners, booleans, None if control is None else label(control), keys)
-
-
-def _subject(task: Task, names: Sequence[Hashable]) -> str:
-    name = names[task.named["column"]] if "column" in task.named else None
-    return "" if name is None else str(name)
+    control = (column_name(first, "against") or None) if control is None else label(control)
+    return Caption(statistics, partners, booleans, control, keys)
 
 
 def _name(statistic: Statistic) -> str:

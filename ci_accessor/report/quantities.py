@@ -145,7 +145,7 @@ def _named(keys: dict[str, str], caption: Caption, *, is_shares: bool) -> Quanti
         statistic = statistic or "corr"
     if "term" in keys:
         subject, statistic = keys["term"], None
-    partner, control = keys.get("other", caption.partners.get(subject)), keys.get("control", caption.control)
+    partner, control = keys.get("other", caption.partners.get(subject)) or None, keys.get("control", caption.control)
     return Quantity(subject or None, "metric" in keys, statistic or None, partner, is_proportion, control=control)
 
 
