@@ -40,7 +40,9 @@ def caption_of(request: Request, job: Job, names: Sequence[Hashable], labels: Ma
         # In a table of all pairs, a key names the partner.
         if "other" not in task.named:
             partners[subject] = column_name(task, "other") or column_name(task, "exposure")
-        if pa.types.is_boolean(job.types[task.sources["value"][0]]) or "value" in getattr(task, "flags", ()):
+        if is_flag := "value" in getattr(task, "flags", ()):
+            partners[subject] = label(getattr(task, "positive", None))
+        if is_flag or pa.types.is_boolean(job.types[task.sources["value"][0]]):
             booleans.append(subject)
     first = job.tasks[0]
     control = getattr(first.analysis, "control", None)

@@ -12,7 +12,7 @@ class Caption:
     """Only plots read it, and they do without whatever it lacks. A subject is the name of a metric or a column."""
 
     statistics: dict[str, str] = field(default_factory=dict)  # By subject.
-    partners: dict[str, str] = field(default_factory=dict)  # By subject: the second column of a ratio or a slope.
+    partners: dict[str, str] = field(default_factory=dict)  # By subject: the second column, or the positive value.
     booleans: list[str] = field(default_factory=list)  # The subjects whose mean is a proportion.
     control: str | None = None
     keys: list[str] | None = None  # Those that the call added, since a user's own key may be named "term" too.

@@ -41,7 +41,7 @@ class Quantity:
     subject: str | None = None  # The name of the column, the metric or the term.
     is_metric: bool | None = None
     statistic: str | None = None
-    partner: str | None = None  # The second column of a ratio, a slope or a correlation.
+    partner: str | None = None  # The second column of a ratio, a slope or a correlation; or the positive value.
     is_proportion: bool | None = None
     is_comparison: bool | None = None
     effect: str | None = None
@@ -81,6 +81,8 @@ class Quantity:
             return subject if statistic.lower() in subject.lower().split() else f"{subject} ({statistic})"
         if self.partner and statistic in ("ratio", "rate"):
             return f"{subject} per {self.partner}"
+        if self.partner and statistic == "proportion":
+            return f"proportion with {subject} = {self.partner}"
         if self.partner:
             subject += f" {'on' if statistic == 'slope' else 'and'} {self.partner}"
         if statistic == "share":
