@@ -11,6 +11,7 @@ nav:
   - What an interval means: meaning.md
   - Recipes: recipes.md
   - Surveys: surveys.md
+  - Tables and plots for reports: reports.md
   - Which method, and how far to trust it: methods.md
   - Results and rules for data: results.md
   - Dask and Spark: scale.md

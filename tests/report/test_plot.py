@@ -1,5 +1,4 @@
 import sys
-from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 from math import inf, nan
@@ -14,13 +13,6 @@ from matplotlib.dates import date2num
 from ci_accessor.report.plot import plot_table
 
 DAYS = [date(2024, 1, day) for day in (1, 2, 3)]
-
-
-@pytest.fixture(autouse=True)
-def figures() -> Iterator[None]:
-    plt.switch_backend("agg")
-    yield
-    plt.close("all")
 
 
 def result(keys: dict[str, Any], estimate: Any, **fields: Any) -> pa.Table:
@@ -146,7 +138,7 @@ def test_time_keys_give_a_sorted_line_for_each_other_key() -> None:
 def test_lines_mark_open_bounds_and_notes() -> None:
     ax = drawn(result({"day": DAYS}, [1, 2, 3], upper=[2, inf, 4], note=[None, "few rows", None]))
     assert marked(ax, "^") == [[date2num(DAYS[1]), ax.get_ylim()[1]]]
-    assert texts(ax.texts) == ["○  few rows"]
+    assert texts(ax.texts)[0].startswith("○  few rows\nArrows mark open bounds")
 
 
 def test_one_time_is_a_group() -> None:
