@@ -209,10 +209,12 @@ SECTIONS = {
         for count, goal in ((50, 8), (1000, 100))
     ],
     "Scores": [
-        score_job("precision, recall and F1", ("precision", "recall", "f1"), "confusion_matrix", "class", "y", 300, 999),
-        score_job("RMSE", ("rmse",), "root_mean_squared_error", "fitted", "x", 150, 499),
-        score_job("R2", ("r2",), "r2", "fitted", "x", 150, 499),
-        score_job("Brier", ("brier",), "brier_loss", "score", "y", 150, 499),
+        score_job(
+            "precision, recall and F1", ("precision", "recall", "f1"), "confusion_matrix", "class", "y", 300, 299
+        ),
+        score_job("RMSE", ("rmse",), "root_mean_squared_error", "fitted", "x", 150, 299),
+        score_job("R2", ("r2",), "r2", "fitted", "x", 150, 299),
+        score_job("Brier", ("brier",), "brier_loss", "score", "y", 150, 299),
         score_job("AUC", ("auc",), "roc_auc", "score", "y", 40, 99),
         score_job("average precision", ("average_precision",), "average_precision", "score", "y", 40, 39),
     ],
