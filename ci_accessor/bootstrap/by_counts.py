@@ -7,19 +7,24 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ci_accessor.bootstrap.counts import CountMatrix, Counts, ShiftedCounts
 from ci_accessor.bootstrap.draws import Draws, Purpose
 from ci_accessor.bootstrap.products import MOST_FOR_MATRIX, count_matrix
 from ci_accessor.bootstrap.resampler import JackknifeValues, Resampler
 from ci_accessor.bootstrap.scheme import GroupScheme, Scheme
-from ci_accessor.bootstrap.shifts import Shifts, vectors_and_shifts
+from ci_accessor.bootstrap.shortcuts import NearCuts, Projection, Route, SortedRows
 from ci_accessor.kernels.lazy import lazy
-from ci_accessor.kernels.segments import Array, Segments, length, split, stretches
+from ci_accessor.kernels.segments import Array, Segments, length, split
 from ci_accessor.kernels.threads import each
 from ci_accessor.statistics.ordered import Counted, RankStatistic
 
 CHUNK, _MOST_HELD = 2**16, 2**23  # Resampled rows held at once: by a thread, and by all.
 # Past this many units, the jackknife leaves out random folds of them, so that it stays linear.
 _MOST_FOR_JACKKNIFE, _FOLDS = 1000, 256  # A unit's last byte is its fold.
+FEWEST_FOR_SHORTCUTS = 500  # With fewer rows, they seldom apply and save little.
+# A projection stands in for a statistic if, in this many resamples, the two differ by under this share of the standard
+# error. By chance alone, 9,999 resamples move a 95% bound by 0.027 standard errors.
+_PILOT, _NEGLIGIBLE = 32, 0.02
 
 
 def in_chunks(work: Callable[[slice], Array], count: int, width: int, *, threads: bool, most: int = CHUNK) -> Array:
@@ -103,66 +108,53 @@ class RankResampler(GroupResampler):
         self.statistic = statistic
         self.estimate = statistic.estimate(scheme.sample)
 
-    def _evaluator(self, group: GroupScheme, position: Array | None = None) -> Counted:
-        """With `position`, unit `u` has its counts in column `position[u]`."""
-        sample, statistic = self.scheme.sample, self.statistic
-        columns = {role: values[group.rows] for role, values in sample.columns.items()}
-        if sample.weights is not None:
-            columns["weights"] = sample.weights[group.rows]
-        column = group.unit_of_row
-        if not sample.is_sorted:
-            order = columns["value"].argsort(kind="stable")
-            columns = {role: values[order] for role, values in columns.items()}
-            column = order if column is None else column[order]
-        if position is not None:
-            column = position if column is None else position[column]
-        roles = ["value", *statistic.inputs]
-        of_counts = statistic.prepare(*(columns[role][None] for role in roles))
-        copies = columns["counts"].astype(np.int64) if "counts" in sample and "cluster" in sample else None
-
-        def evaluate(counts: Array) -> Array:
-            counts = counts if column is None else counts.take(column, axis=1, mode="wrap")
-            counts = counts if copies is None else counts * copies
-            empty = counts.sum(axis=1) == 0 if group.may_be_empty else None
-            counts = counts if empty is None else counts + empty[:, None]
-            if sample.weights is not None:
-                weighted = counts * columns["weights"]
-                counts = weighted * (counts.sum(axis=1) / weighted.sum(axis=1))[:, None]
-            return of_counts(counts) if empty is None else np.where(empty, np.nan, of_counts(counts))
-
-        return evaluate
+    def _evaluator(self, group: GroupScheme) -> Counted:
+        rows = SortedRows.of(self.statistic, self.scheme.sample, group)
+        return lambda counts: rows.of_counts(counts.take(rows.unit, axis=1, mode="wrap"))
 
     def _group_replicates(self, index: int, resample_range: slice) -> Array:
-        group, draws, position = self.scheme.group(index), self.draws, None
-        pool = group.pools[0]
+        group, draws = self.scheme.group(index), self.draws
+        route, pool = self._route(index, group), group.pools[0]
         if not self.scheme.single_pool[index]:
-
-            def counts(chunk: slice) -> Array:
-                return group.counts(draws.stream(Purpose.UNITS, resample_range.start + chunk.start), length(chunk))
-
-        elif pool.size <= MOST_FOR_MATRIX:
+            return self._of_new_draws(route, group, Purpose.UNITS, resample_range)
+        if pool.size <= MOST_FOR_MATRIX:
             matrix = np.ascontiguousarray(count_matrix(draws, pool, resample_range, _whole(group)).T)
+            return self._of_counts(route, CountMatrix(matrix))
+        return self._of_counts(route, ShiftedCounts(draws, pool, resample_range, _whole(group)))
 
-            def counts(chunk: slice) -> Array:
-                return matrix[chunk]
-        else:
-            drawn = Shifts.draw(draws, [pool], resample_range, pool.size)
-            shifts = vectors_and_shifts(pool.size, length(resample_range))[1]
-            position, vectors = drawn.units[0], drawn.counts[0].astype(_whole(group))
-            del drawn
-            shifted = stretches(np.concatenate([vectors, vectors[:, : shifts - 1]], axis=1), pool.size)
-
-            def counts(chunk: slice) -> Array:
-                if length(chunk) == 1:  # A view, since long rows are dear to copy.
-                    vector, shift = divmod(chunk.start, shifts)
-                    return shifted[vector, shift : shift + 1]
-                return shifted[np.divmod(np.arange(chunk.start, chunk.stop), shifts)]
-
-        evaluate = self._evaluator(group, position)
+    def _of_counts(self, route: Route, counts: Counts) -> Array:
+        evaluate, resamples = route.replicates(counts), np.arange(len(counts))
         return in_chunks(
-            lambda chunk: evaluate(counts(chunk)),
-            length(resample_range),
-            self.scheme.width(index),
-            threads=True,
-            most=self.statistic.chunk,
+            lambda chunk: evaluate(resamples[chunk]), len(counts), route.width, threads=True, most=self.statistic.chunk
         )
+
+    def _of_new_draws(self, route: Route, group: GroupScheme, purpose: Purpose, resample_range: slice) -> Array:
+        """Draws follow the chunks, which follow the units, so arms that share their units get the same ones."""
+
+        def of_chunk(chunk: slice) -> Array:
+            rng = self.draws.stream(purpose, resample_range.start + chunk.start)
+            return self._of_counts(route, CountMatrix(group.counts(rng, length(chunk))))
+
+        return in_chunks(of_chunk, length(resample_range), group.size, threads=True, most=self.statistic.chunk)
+
+    def _route(self, index: int, group: GroupScheme) -> Route:
+        rows = SortedRows.of(self.statistic, self.scheme.sample, group)
+        if rows.width < FEWEST_FOR_SHORTCUTS:
+            return rows
+        if self.statistic.cuts and group.block is None and self.draws.plan.size is None:
+            return NearCuts.of(rows) or rows
+        if "labels" in self.statistic.inputs and self.draws.resamples > 8 * _PILOT:
+            influence = self._influence[group.rows][rows.order]
+            projection = Projection.of(rows, self.estimate[index], influence)
+            exact, projected = (
+                self._of_new_draws(own, group, Purpose.PILOT, slice(0, _PILOT)) for own in (rows, projection)
+            )
+            if np.sqrt(np.mean((projected - exact) ** 2)) < _NEGLIGIBLE * exact.std():
+                return projection
+        return rows
+
+    @lazy
+    def _influence(self) -> Array:
+        influence = self.statistic.influence(self.scheme.sample)
+        assert influence is not None
+        return influence

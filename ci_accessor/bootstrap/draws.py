@@ -50,6 +50,7 @@ class Purpose(IntEnum):
     SHIFTS = 7
     RINGS = 8
     SIZES = 9
+    PILOT = 10
 
 
 class StratumDraw(NamedTuple):

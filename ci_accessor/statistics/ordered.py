@@ -21,6 +21,11 @@ class RankStatistic(Statistic):
     computed_from = "ranks"
     chunk: ClassVar = 2**18  # How many counts to hand `prepare`'s function at once.
 
+    @property
+    def cuts(self) -> tuple[float, ...]:
+        """The shares of the rows at which it reads single values, if of all other rows it needs only count and sum."""
+        return self.quantiles
+
     @abstractmethod
     def prepare(self, values: Array, *inputs: Array) -> Counted:
         """A function from a matrix of counts to the statistic of each of its rows.

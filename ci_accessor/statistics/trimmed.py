@@ -32,6 +32,10 @@ class TrimmedMean(RankStatistic):
                 f"trim={self.trim!r} must be at least 0 and under 0.5: it is the share cut from each tail, such as 0.1."
             )
 
+    @property
+    def cuts(self) -> tuple[float, ...]:
+        return self.trim, 1 - self.trim
+
     def prepare(self, values: Array, *inputs: Array) -> Counted:
         middle = values[:, values.shape[1] // 2]
         centre = np.where(np.isinf(middle), 0, middle)
