@@ -11,6 +11,8 @@ COMPANIONS = (
     "strata",
     "by",
     "paired",
+    "covariates",
+    "against",
 )
 
 
@@ -28,6 +30,12 @@ class Call:
     def companions(self):
         """The other columns that the call reads."""
         return [self.keywords[keyword] for keyword in COMPANIONS if keyword in self.keywords]
+
+    @property
+    def needs_all_groups(self):
+        """Whether a polars expression, which sees only its own group, must refuse it."""
+        names = {self.name, *filter(lambda each: isinstance(each, str), self.arguments), *self.keywords}
+        return bool(names & {"shares", "total", "strata", "population", "adjust"})
 
     def __str__(self):
         def show(value):

@@ -43,8 +43,8 @@ class Job:
     name: str
     data: Callable
     ours: Callable
-    peer: Callable | None = None
-    goal: float | dict | None = None
+    peer: Callable | tuple
+    goal: float | dict
     scale: float = 1
     peer_host: str | None = None
     hosts: tuple = tuple(HOSTS)
@@ -83,7 +83,8 @@ def tasted(frame):
 
 
 def tasted_segments(frame):
-    return [tasted(frame.filter(pl.col("segment") == at)) for at in range(50)][0]
+    found = [tasted(frame.filter(pl.col("segment") == at)) for at in range(50)]
+    return found[0]
 
 
 def survey(subgroups, rng, n=1_000_000):
@@ -108,19 +109,19 @@ def predictions(rng, n=100_000):
 
 
 def scored(column, names, labels, frame):
-    return [first(frame.ci[column].bootstrap(name, labels=labels, method="percentile")) for name in names][0]
+    found = [first(frame.ci[column].bootstrap(name, labels=labels)) for name in names]
+    return found[0]
 
 
-def rapid(name, column, labels, frame, resamples):
-    found = getattr(rapidstats.Bootstrap(iterations=resamples, sampling_method="poisson"), name)(
-        frame[labels], frame[column]
-    )
+def rapid(name, column, labels, resamples, sampling, frame):
+    found = getattr(rapidstats.Bootstrap(resamples, sampling_method=sampling), name)(frame[labels], frame[column])
     return getattr(found, "precision", found)[::2]
 
 
 def score_job(title, names, theirs, column, labels, goal, resamples):
-    ours, peer = partial(scored, column, names, labels), partial(rapid, theirs, column, labels, resamples=resamples)
-    return Job(title, predictions, ours, peer, goal, RESAMPLES / resamples, "polars")
+    """rapidstats kills the process at a few thousand resamples, so its time is scaled."""
+    peers = tuple(partial(rapid, theirs, column, labels, resamples, own) for own in ("poisson", "multinomial"))
+    return Job(title, predictions, partial(scored, column, names, labels), peers, goal, RESAMPLES / resamples, "polars")
 
 
 def rows(n, groups, rng):
@@ -186,15 +187,12 @@ def closed(name, column, call, formula):
     return Job(name, MILLION, lambda frame: first(call(frame.ci[column])), formula, 0.5)
 
 
-def alone(name, data, *arguments, **keywords):
-    return Job(name, data, lambda frame: first(frame.ci["x"].bootstrap(*arguments, **keywords)))
-
-
 LONG, MILLION, STORES = partial(rows, 100_000, 1), partial(rows, 1_000_000, 1), partial(rows, 100_000, 200)
+READOUT = {"pandas": 8, "polars": 2}
 SECTIONS = {
     "Readouts": [
-        Job("three metrics", users, lambda frame: first(readout(frame.ci)), tasted, {"pandas": 8, "polars": 2}),
-        Job("arms named by text", named_users, lambda frame: first(readout(frame.ci, "control")), tasted, 2),
+        Job("three metrics", users, lambda frame: first(readout(frame.ci)), tasted, READOUT),
+        Job("arms named by text", named_users, lambda frame: first(readout(frame.ci, "control")), tasted, READOUT),
         Job(
             "50 segments",
             users,
@@ -218,20 +216,19 @@ SECTIONS = {
         score_job("AUC", ("auc",), "roc_auc", "score", "y", 40, 99),
         score_job("average precision", ("average_precision",), "average_precision", "score", "y", 40, 39),
     ],
-    "Bootstraps": [
-        alone("np.median", LONG, np.median),
-        alone("median", LONG, "median"),
-        alone("weighted median", LONG, "median", weights="w"),
-        alone("clustered p90", LONG, "p90", cluster="cluster"),
-        alone("trimmed mean", LONG, "trimmed_mean", trim=0.1),
-        alone("mean in 2,000 strata", partial(rows, 2_000_000, 2000), "mean", strata="group"),
-    ],
     "Functions": [
+        Job(
+            "np.median beside the named statistic",
+            LONG,
+            lambda frame: first(frame.ci["x"].bootstrap(np.median)),
+            lambda frame: first(frame.ci["x"].bootstrap("median")),
+            0.9,
+        ),
         Job(
             "an expression in 200 groups",
             STORES,
-            lambda frame: first(grouped(frame, "group")[["x", "y"]].apply(margin=MARGIN, n_resamples=999), "group"),
-            partial(resampled_by_hand, function=lambda part: part.select(MARGIN).item(), resamples=999),
+            lambda frame: first(grouped(frame, "group")[["x", "y"]].apply(margin=MARGIN), "group"),
+            partial(resampled_by_hand, function=lambda part: part.select(MARGIN).item(), resamples=RESAMPLES),
             10,
             200,
             hosts=("polars",),
@@ -261,20 +258,19 @@ def frame_of(columns, host):
 
 
 def measure(job, host, repeats):
-    """The medians of both sides' times on new data, and how far apart their bounds are, as a share of the width."""
-    ours, theirs, apart = [], [], None
-    for turn in range(repeats + 1):
+    """Our median time on new data, the fastest peer's, and how far apart the bounds are, as a share of the width."""
+    peers = job.peer if isinstance(job.peer, tuple) else (job.peer,)
+    sides = [(job.ours, host), *((peer, job.peer_host or host) for peer in peers)]
+    times, bounds = [[] for _ in sides], []
+    for _ in range(repeats + 1):
         columns = job.data(np.random.default_rng())
-        found = []
-        for call, own_host, times in ((job.ours, host, ours), (job.peer, job.peer_host or host, theirs)):
-            # The first turn warms up. A slow peer needs no second.
-            if call is not None and (call is job.ours or not times or times[0] < 2):
+        for (call, own_host), own in zip(sides, times, strict=True):
+            if call is job.ours or not own or own[0] < 2:  # The first turn warms up. A slow peer needs no second.
                 frame, start = frame_of(columns, own_host), time.perf_counter()
-                found.append(np.array(call(frame), float))
-                times.append(time.perf_counter() - start)
-        if turn == 0 and job.peer is not None:
-            apart = np.abs(found[0] - found[1]).max() / np.ptp(found[1])
-    return statistics.median(ours[1:]), statistics.median(theirs[1:] or theirs or [np.nan]) * job.scale, apart
+                bounds.append(np.array(call(frame), float))
+                own.append(time.perf_counter() - start)
+    ours, *theirs = (statistics.median(own[1:] or own) for own in times)
+    return ours, min(theirs) * job.scale, np.abs(bounds[0] - bounds[1]).max() / np.ptp(bounds[1])
 
 
 def main():
@@ -284,14 +280,12 @@ def main():
     console.print_machine("tea-tasting", "svy", "rapidstats")
     for title, jobs in SECTIONS.items():
         table = Table(title, "Job", "Host", "Ours", "Peer", "Times faster", "Target", "Met", "Bounds apart")
-        for job, host in ((job, host) for job in jobs for host in job.hosts):
+        for job, host in ((own, host) for own in jobs for host in own.hosts):
             if console.selected(options.filters, title, job.name, host):
                 ours, theirs, apart = measure(job, host, options.repeats)
-                goal, cells = job.goal[host] if isinstance(job.goal, dict) else job.goal, [""] * 5
-                if job.peer is not None:
-                    ratio, peer = theirs / ours, Timing(theirs, job.scale > 1)
-                    cells = [peer, number(ratio), number(goal), verdict(ratio >= goal), f"{apart:.0%}"]
-                table.add(job.name, host, Timing(ours), *cells)
+                goal, ratio = job.goal[host] if isinstance(job.goal, dict) else job.goal, theirs / ours
+                cells = Timing(theirs, job.scale > 1), number(ratio), number(goal), verdict(ratio >= goal)
+                table.add(job.name, host, Timing(ours), *cells, f"{apart:.0%}")
 
 
 if __name__ == "__main__":

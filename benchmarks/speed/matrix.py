@@ -16,7 +16,7 @@ from benchmarks.speed.helpers import interfaces, native, peers, tasks
 from benchmarks.speed.helpers.shapes import grouped, one_group
 from benchmarks.speed.helpers.timing import Stopwatch
 
-WORST = 10
+WORST, NOTICED = 10, 0.05  # The worst ratios are listed among the calls that take this many seconds.
 HOSTS_TAKE_TURNS_ABOVE = 1_000_000
 MOST_ROLLING_MEDIAN_ROWS = 1_000_000
 
@@ -88,12 +88,14 @@ def by_shape(rows):
             yield from ((task, name, shape, form) for form in forms)
 
 
-def by_statistic(rows, in_groups):
-    """The hosts share all that differs between statistics, so here they take turns."""
-    name, shape = ("groups", middling(rows)) if in_groups else ("one group", one_group(rows))
-    forms = interfaces.GROUP_BYS if in_groups else interfaces.FRAMES
+def by_statistic(rows, every_interface):
+    """The hosts share nearly all that differs between statistics, so by default they take turns."""
+    ways = [("one group", one_group(rows), form) for form in interfaces.FRAMES]
+    ways += [("groups", middling(rows), form) for form in (*interfaces.GROUP_BYS, *interfaces.DEFERRED)]
     for turn, task in enumerate((*tasks.CLOSED_FORMS, *tasks.BOOTSTRAPS)):
-        yield task, name, shape, forms[turn % 2]
+        for name, shape, form in ways if every_interface else [ways[turn % 2]]:
+            if form.form != "expression" or not task.call.needs_all_groups:
+                yield task, name, shape, form
 
 
 def plan(options):
@@ -101,13 +103,13 @@ def plan(options):
         yield f"Interfaces, {rows:,} rows", by_interface(rows)
         yield f"Windows of {interfaces.WINDOW}, {rows:,} rows", by_window(rows)
         yield f"Shapes, {rows:,} rows", by_shape(rows)
-        yield f"Statistics, methods and designs, {rows:,} rows", by_statistic(rows, options.in_groups)
+        yield f"Statistics, methods and designs, {rows:,} rows", by_statistic(rows, options.every_interface)
 
 
 def parse():
     parser = console.parser(__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[100, 100_000], help="100 100000; also 10000000")
-    parser.add_argument("--in-groups", action="store_true", help="vary the statistic on groups, not one column")
+    parser.add_argument("--every-interface", action="store_true", help="run each statistic in groups too, in four ways")
     parser.add_argument("--repeats", type=int, default=3, help="timed calls for each median, if quick (3)")
     parser.add_argument("--seconds", type=float, default=0.04, help="length of a scaled call's part (0.04)")
     return parser.parse_args()
@@ -141,7 +143,7 @@ def main():
             ratio = theirs.seconds / ours.seconds
             cells = (*label, ours, peer.name, theirs, number(ratio))
             table.add(*cells)
-            results.append((task.resampled, ratio, cells))
+            results += [(task.resampled, ratio, cells)] * (ours.seconds > NOTICED)
 
     results.sort(key=lambda result: result[1])
     for title, wanted in (("Worst ratios: bootstraps", True), ("Worst ratios: closed forms", False)):

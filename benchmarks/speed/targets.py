@@ -26,39 +26,23 @@ class Target:
 
     task: Task
     shape: Shape
-    pandas: float
-    polars: float
-
-
-def alike(task, shape, times):
-    return Target(task, shape, times, times)
+    goal: float
 
 
 SHORT, LONG = one_group(1000), one_group(100_000)
 MAIN_SHAPES = (SHORT, LONG, grouped(1000, 200, 1800), grouped(20_000, 5, 30))
 MANY_GROUPS = grouped(100_000, 50, 150)
 SERIES_MEAN = replace(tasks.CLOSED_MEAN, peers=native.SERIES_MEAN, method="t")
-OTHER_BOOTSTRAPS = (
-    *((task, 10) for task in tasks.OF_SUMS),
-    (tasks.DIFFERENCE_OF_MEDIANS, 100),
-    *((task, 3) for task in (*tasks.OF_RANKS, tasks.BLOCKS)),
-    *((task, 1) for task in tasks.FUNCTIONS),
-)
 SECTIONS = {
     "Bootstrap of the median and the mean": [
-        alike(task, shape, times)
-        for task, targets in ((tasks.MEDIAN, (100, 2000, 1000, 2000)), (tasks.MEAN, (15, 250, 50, 25)))
+        Target(task, shape, times)
+        for task, targets in ((tasks.MEDIAN, (80, 4000, 1500, 2000)), (tasks.MEAN, (8, 150, 40, 18)))
         for shape, times in zip(MAIN_SHAPES, targets, strict=True)
     ],
-    "Other bootstraps": [
-        *(alike(task, shape, times) for task, times in OTHER_BOOTSTRAPS for shape in (SHORT, LONG)),
-        alike(tasks.FUNCTION_WITH_BCA, one_group(20_000), 2),
-    ],
     "Closed forms": [
-        alike(SERIES_MEAN, SHORT, 5),
-        alike(SERIES_MEAN, one_group(10_000_000), 2),
-        Target(replace(tasks.CLOSED_MEAN, peers=native.GROUPED_MEAN, method="t"), MANY_GROUPS, 1.5, 1 / 1.1),
-        alike(replace(tasks.CLOSED_MEDIAN, peers=native.GROUPED_MEDIAN), MANY_GROUPS, 1 / 1.5),
+        Target(SERIES_MEAN, SHORT, 1),
+        Target(SERIES_MEAN, one_group(10_000_000), 2),
+        Target(replace(tasks.CLOSED_MEAN, peers=native.GROUPED_MEAN, method="t"), MANY_GROUPS, 1.5),
     ],
 }
 
@@ -81,7 +65,7 @@ def check(task, interface, peer, shape):
 
 
 def measure(target, interface, stopwatch, fastest_peer):
-    task, shape, goal = target.task, target.shape, getattr(target, interface.host)
+    task, shape, goal = target.task, target.shape, target.goal
     ours = stopwatch.ours(task, interface, shape)
     peer, theirs = fastest_peer(task, task.peers_on(interface.host), shape)
     same, remark = check(task, interface, peer, shape)

@@ -55,3 +55,11 @@ def spearman(x, other, axis=-1):
 
 def stratified_mean(*strata, axis=-1):
     return sum(x.sum(axis=axis) for x in strata) / sum(x.shape[axis] for x in strata)
+
+
+def weighted_median(x, weights):
+    return np.quantile(x, 0.5, weights=weights, method="inverted_cdf")
+
+
+def f1(x, labels, axis=-1):
+    return 2 * (x * labels).sum(axis) / (x.sum(axis) + labels.sum(axis))

@@ -1,5 +1,7 @@
 """Closed-form 95% intervals of arrays, as a user would write them with SciPy and statsmodels."""
 
+from itertools import combinations
+
 import numpy as np
 from scipy import stats
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
@@ -135,3 +137,34 @@ def paired(x, arm, pair):
 def two_proportions(x, arm, **options):
     a, b = arms(x, arm)
     return confint_proportions_2indep(a.sum(), len(a), b.sum(), len(b), **options)
+
+
+def slope(x, other):
+    return ratio((x - x.mean()) * (other - other.mean()), (other - other.mean()) ** 2)
+
+
+def cuped(x, arm, before):
+    covariance = np.cov(x, before)
+    return welch(x - covariance[0, 1] / covariance[1, 1] * before, arm)
+
+
+def clustered_difference(x, cluster, arm):
+    a, b = arms(x, arm)
+    pulls = np.bincount(cluster, np.where(arm == 1, (x - a.mean()) / len(a), (b.mean() - x) / len(b)))
+    return t_bounds(a.mean() - b.mean(), np.sqrt(pulls @ pulls), len(pulls) - 1)
+
+
+def all_pairs(x, arm):
+    samples = [x[arm == at] for at in range(arm.max() + 1)]
+    return [stats.ttest_ind(a, b, equal_var=False).confidence_interval() for a, b in combinations(samples, 2)]
+
+
+def of_confusion(x, labels):
+    """Every score of classes costs the same: the count of the four cells."""
+    cells = np.bincount(2 * x + labels, minlength=4)
+    return proportion_confint(cells[3], cells[1:].sum(), method="wilson")
+
+
+def average_precision(x, labels):
+    ranks = labels[np.argsort(-x)].nonzero()[0] + 1
+    return proportion_confint(np.sum(np.arange(1, len(ranks) + 1) / ranks), len(ranks), method="wilson")

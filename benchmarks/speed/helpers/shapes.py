@@ -24,11 +24,21 @@ COLUMNS = {
     "a billion": lambda rng, x, n: np.full(n, 10**9),
     "weights": lambda rng, x, n: 0.5 + rng.random(n),
     "cluster": lambda rng, x, n: rng.integers(max(2, n // ROWS_PER_CLUSTER), size=n),
+    "alike rows": lambda rng, x, n: _clusters_of_100(np.log(x) + 2 * rng.standard_normal(n)),
+    "2,000 strata": lambda rng, x, n: rng.integers(2000, size=n),
+    "chance": lambda rng, x, n: x / (1 + x),
+    "before": lambda rng, x, n: x + rng.standard_normal(n),
+    "three arms": lambda rng, x, n: rng.integers(3, size=n),
     "strata": lambda rng, x, n: rng.integers(4, size=n),
     "arm": lambda rng, x, n: np.arange(n) % 2,
     "pair": lambda rng, x, n: np.arange(n) // 2,
     "time": lambda rng, x, n: np.arange(n).astype("datetime64[s]").astype("datetime64[us]"),
 }
+
+
+def _clusters_of_100(values):
+    """Neighbours in these values. If those are the log values plus twice as much noise, rows correlate by 0.2."""
+    return values.argsort().argsort() // 100
 
 
 @dataclass(frozen=True)

@@ -101,11 +101,6 @@ FUNCTIONS = tuple(
     resampled(bootstrap(function), with_scipy(function), heavy=True)
     for function in (arrays.root_mean_square, arrays.unbatched_root_mean_square)
 )
-FUNCTION_WITH_BCA = resampled(
-    bootstrap(arrays.root_mean_square, method="bca"),
-    with_scipy(arrays.root_mean_square, method="BCa"),
-    method="bca",
-)
 
 _METHODS = ("percentile", "basic", "normal", "bca")
 BOOTSTRAPS = (
@@ -131,6 +126,12 @@ BOOTSTRAPS = (
     ),
     resampled(compare(method="percentile"), with_foostrap("mean", peers.arms)),
     resampled(Call("replicates", "mean"), *_MEANS),
+    resampled(bootstrap(np.median), *_MEDIANS),
+    resampled(bootstrap("median", weights="weights"), with_arch(arrays.weighted_median)),
+    resampled(bootstrap("f1", labels="labels"), with_scipy(arrays.f1), column="flag"),
+    resampled(bootstrap("rmse", labels="other"), with_foostrap("mean", lambda x, y: [(x - y) ** 2])),
+    resampled(bootstrap("slope", other="other"), with_foostrap("pearson", side_by_side)),
+    resampled(bootstrap("total", weights="weights"), with_foostrap("mean", lambda x, w: [x * w])),
 )
 
 CLOSED_MEAN = closed(Call("mean"), by_hand.mean)
@@ -142,6 +143,14 @@ _PROPORTIONS = {
     "agresti-coull": "agresti_coull",
     "wald": "normal",
 }
+_OF_CLASSES = ("accuracy", "precision", "recall", "specificity", "f1", "balanced_accuracy", "mcc", "kappa")
+_LOSSES = (
+    ("log_loss", "chance", "labels", lambda p, y: by_hand.mean(-np.log(np.where(y, p, 1 - p)))),
+    ("brier", "chance", "labels", lambda p, y: by_hand.mean((p - y) ** 2)),
+    ("mae", "x", "other", lambda x, y: by_hand.mean(np.abs(x - y))),
+    ("rmse", "x", "other", lambda x, y: np.sqrt(np.abs(by_hand.mean((x - y) ** 2)))),
+    ("r2", "x", "other", lambda x, y: by_hand.ratio((x - y) ** 2, (y - y.mean()) ** 2)),
+)
 CLOSED_FORMS = (
     closed(Call("mean", sigma=2), by_hand.z_mean),
     *(
@@ -184,4 +193,23 @@ CLOSED_FORMS = (
         partial(by_hand.two_proportions, method="score", compare="ratio"),
         "flag",
     ),
+    closed(Call("mean", details=True), by_hand.mean),
+    closed(Call("mean", sequential=1000), by_hand.mean),
+    closed(Call("proportion", positive=3), lambda x: by_hand.proportion(x == 3), "category"),
+    closed(Call("total", weights="weights"), lambda x, weights: by_hand.mean(x * weights * len(x))),
+    closed(Call("slope", other="other"), by_hand.slope),
+    closed(compare(covariates="before"), by_hand.cuped),
+    closed(compare(cluster="cluster"), by_hand.clustered_difference),
+    closed(compare(effect=["difference", "lift"]), lambda x, arm: (by_hand.welch(x, arm), by_hand.lift(x, arm))),
+    closed(compare(effect="hedges_g"), by_hand.welch),
+    closed(
+        compare(statistic="proportion", effect="odds_ratio"),
+        partial(by_hand.two_proportions, method="logit", compare="odds-ratio"),
+        "flag",
+    ),
+    closed(Call("compare", by="three arms"), by_hand.all_pairs),
+    closed(Call("compare", against="before"), lambda x, before: by_hand.mean(x - before)),
+    *(closed(Call("score", name, labels="labels"), by_hand.of_confusion, "flag") for name in _OF_CLASSES),
+    *(closed(Call("score", name, labels=labels), formula, column) for name, column, labels, formula in _LOSSES),
+    closed(Call("score", "average_precision", labels="labels"), by_hand.average_precision),
 )
