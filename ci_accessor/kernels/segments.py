@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 
 CHUNK_ROWS = 2**18  # Enough that threads seldom wait for Python's lock, and few enough for the cache.
+_LONG_RUN = 2**13  # From here on, a call for each run costs less than writing out its products.
 
 
 class Segments:
@@ -37,7 +38,11 @@ class Segments:
 
     def dot(self, values: Array, others: Array | None) -> Array:
         """Each run's sum of `values * others`; without `others`, of `values`."""
-        return self.sum(values if others is None else values * others)
+        if others is None:
+            return self.sum(values)
+        if len(values) < _LONG_RUN * len(self) or not values.dtype == others.dtype == float:
+            return self.sum(values * others)
+        return np.array([np.dot(values[a:b], others[a:b]) for a, b in zip(self.starts, self.stops, strict=True)])
 
     def max(self, values: Array) -> Array:
         return self._reduce(np.maximum, values)
@@ -154,7 +159,10 @@ def dense(keys: Array) -> tuple[Array, Array]:
     if len(keys) == 0 or (largest := int(keys.max())) > 8 * len(keys):
         return np.unique(keys, return_inverse=True)
     present = np.zeros(largest + 1, bool)
-    present[keys] = True
+    for some in (keys[:_LONG_RUN], keys[_LONG_RUN:]):  # Of few keys, the first rows most often show all.
+        present[some] = True
+        if present.all():
+            break
     distinct = present.nonzero()[0]
     if len(distinct) == len(present):
         return distinct, keys.astype(np.intp, copy=False)
