@@ -9,8 +9,11 @@ theme:
 nav:
   - Start: index.md
   - What an interval means: meaning.md
-  - Recipes: recipes.md
+  - Describing groups: groups.md
+  - Experiments: experiments.md
+  - Models: models.md
   - Surveys: surveys.md
+  - Time series: time-series.md
   - Tables and plots for reports: reports.md
   - Which method, and how far to trust it: methods.md
   - Results and rules for data: results.md
