@@ -18,7 +18,8 @@ class Metric:
     statistic
         A name or a function, as in `bootstrap`.
     **keywords
-        The statistic's own, such as `other`, `q` or `positive`; `method`; and in `compare`, `covariates`.
+        The statistic's own, such as `other`, `q` or `positive`; `method`; and in `compare`, `covariates` and
+        `against`. Each replaces what the call gives.
 
     Examples
     --------

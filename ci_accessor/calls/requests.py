@@ -27,7 +27,9 @@ from ci_accessor.statistics.base import SCORES, Statistic
 from ci_accessor.statistics.proportion import Proportion
 from ci_accessor.statistics.quantile import Quantile
 
-_OF_THE_WHOLE_CALL = DESIGNS | {"adjust", "block", "by", "details", "paired", "sequential"}
+_OF_THE_WHOLE_CALL = DESIGNS.union(
+    ("adjust", "alternative", "block", "by", "confidence", "control", "details", "effect", "paired", "sequential")
+)
 
 
 def closed_form(name: str, /, confidence: object, method: object, alternative: object, **keywords: Any) -> Request:
@@ -78,23 +80,24 @@ def corr(other: object, **keywords: Any) -> Request:
 def summary(
     statistics: object, confidence: object, alternative: object, *, name: str = "summary", **keywords: Any
 ) -> Request:
-    def estimates(call: Call, statistic: Statistic) -> Estimates:
+    def estimates(call: Call, statistic: Statistic, key: str, label: str) -> Estimates:
         levels = tuple(call.level(each, alternative) for each in _listed("confidence", confidence))
         method, plan = call.take("method", "auto"), call.plan()
         resampled = isinstance(method, str) and method.lower() in METHODS
         closed = statistic.methods(call.roles(statistic) - DESIGN_ROLES) and not resampled
-        return Estimates(
-            (call.closed_form(statistic, method) if closed else call.bootstrap(statistic, method, plan, levels),),
-            levels,
-        )
+        procedure = call.closed_form(statistic, method) if closed else call.bootstrap(statistic, method, plan, levels)
+        return Estimates((procedure,), levels, (key, (label,)))
+
+    def of_metric(call: Call, named: object, label: str) -> Estimates:
+        return estimates(call, call.statistic(named), "metric", label)
 
     if isinstance(statistics, Mapping | Metric):
-        return _of_metrics(name, statistics, keywords, lambda call, named: estimates(call, call.statistic(named)))
+        return _of_metrics(name, statistics, keywords, of_metric)
     call, labels, parts = Call(name, keywords), [], []
     for each in _listed("statistics", statistics):
         for term, statistic in call.statistics(each).items():
-            parts.append(estimates(call, statistic))
             labels.append(term or (each.lower() if isinstance(each, str) else statistic.name))
+            parts.append(estimates(call, statistic, "statistic", labels[-1]))
     # Statistics that read their columns as the same numbers share one sample, and its sort.
     if any(own.statistics[0].reads_classes for own in parts) or "positive" in call.given:
         return call.request(*parts, key=("statistic", labels))
@@ -116,7 +119,7 @@ def score(metric: object, confidence: object, alternative: object, **keywords: A
 
 
 def _of_metrics(
-    name: str, metrics: object, keywords: Mapping[str, Any], analyse: Callable[[Call, object], Analysis]
+    name: str, metrics: object, keywords: Mapping[str, Any], analyse: Callable[[Call, object, str], Analysis]
 ) -> Request:
     """A task for each, with its own keywords beside those of the call."""
     if (
@@ -135,7 +138,7 @@ def _of_metrics(
         call = Call(name, {**keywords, **metric.keywords})
         call.companions["value"] = metric.column
         try:
-            tasks.append(call.task(analyse(call, metric.statistic), columns, metric=label))
+            tasks.append(call.task(analyse(call, metric.statistic, label), columns, metric=label))
             call.check_unused()
         except (TypeError, ValueError) as error:
             raise type(error)(f"Metric {label!r}: {error}") from None
@@ -181,21 +184,19 @@ def replicates(statistic: object, **keywords: Any) -> Request:
 def compare(
     control: object, statistic: object, confidence: object, effect: object, alternative: object, **keywords: Any
 ) -> Request:
-    if (keywords["by"] is None) == (keywords["against"] is None):
-        raise TypeError(
-            "Give either by=, the column that names each row's arm, or against=, the column of the control."
-        )
     if isinstance(control, Mapping | Metric):
         raise TypeError(
             "Metrics stand in place of the statistic. For all pairs of arms, write compare(by, statistic=metrics)."
         )
     if is_list(control) or control != control:
         raise TypeError(f"control={control!r} must be one value of `by`.")
-    if keywords["against"] is not None and (control is not None or keywords["paired"] is not None):
-        raise TypeError("With against=, each row is a pair already. Leave out control= and paired=.")
     effects = [choice("effect", each, EFFECTS) for each in _listed("effect", effect)]
 
     def comparison(call: Call, named: object) -> Comparison:
+        if ("by" in call.given) == ("against" in call.given):
+            raise TypeError("Give either by=, the column that names each row's arm, or against=, the control's column.")
+        if "against" in call.given and (control is not None or "paired" in call.given):
+            raise TypeError("With against=, each row is a pair already. Leave out control= and paired=.")
         level, method = call.level(confidence, alternative), call.take("method", "auto")
         call.companion("by")
         paired = call.companion("against") | call.companion("paired")
@@ -221,7 +222,7 @@ def compare(
         return Comparison(tuple(contrasts), control, level)
 
     if isinstance(statistic, Mapping | Metric):
-        return _of_metrics("compare", statistic, keywords, comparison)
+        return _of_metrics("compare", statistic, keywords, lambda call, named, _: comparison(call, named))
     call = Call("compare", keywords)
     return call.request(comparison(call, statistic))
 

@@ -62,9 +62,9 @@ class Contrast:
         def unadjusted(arms: Arms[Any]) -> Bounds:
             roles, arms = setting.roles.difference(setting.covariates), arms.map(partial(without_covariates, setting))
             bounds = Contrast(replace(setting, roles=roles, covariates=())).bounds(arms, level)
-            return bounds.remark(
-                ~np.isnan(bounds.lower), "too few rows or events to fit the covariates, so it is not adjusted"
-            )
+            units = "clusters" if "cluster" in roles else "rows"
+            note = f"too few {units} or events to fit the covariates, so it is not adjusted"
+            return bounds.remark(~np.isnan(bounds.lower), note)
 
         cases: list[tuple[Array, Callable[[Arms[Any]], Bounds]]] = []
         if setting.covariates:
@@ -89,9 +89,8 @@ class Contrast:
         fewest = np.minimum(arms.arm.n, arms.control.n)
         explain(bounds, level, setting.statistic, fewest, lambda: arms.arm.has_infinity() | arms.control.has_infinity())
         tied = bounds.lower == bounds.upper
-        if (
-            arms.paired and setting.effect in EFFECTS[:3]
-        ):  # Pairs that differ alike, such as by 0.1, do so only to within rounding.
+        if arms.paired and setting.effect in EFFECTS[:3]:
+            # Pairs that differ alike, such as by 0.1, do so only to within rounding.
             size = abs(bounds.estimate) if setting.is_ratio else np.maximum(abs(arm), abs(control))
             tied |= (bounds.upper - bounds.lower) * np.sqrt(fewest) < 1e-14 * size
         bounds.remark(

@@ -6,17 +6,17 @@ together, which is a formula of sums like any other. A missing covariate counts 
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any, cast
 
 import numpy as np
 
 from ci_accessor.comparison.arms import Arms
-from ci_accessor.comparison.regression import adjusted_moments, adjusted_rows
+from ci_accessor.comparison.regression import adjusted_moments, adjusted_rows, regressors
 from ci_accessor.comparison.setting import Setting
 from ci_accessor.comparison.student import interval, remark_on_arms
 from ci_accessor.data.bounds import Bounds, Level
+from ci_accessor.data.design import Units
 from ci_accessor.data.moments import Moments, MomentSpec, Term
 from ci_accessor.data.sample import Sample
 from ci_accessor.kernels.segments import Array, nest, split
@@ -36,7 +36,8 @@ def methods(setting: Setting) -> dict[str, Method]:
     statistic = setting.statistic
     if not statistic.is_plain_ratio:
         raise ValueError(
-            f"covariates= adjusts means, proportions and ratios, not {statistic.name}. Leave it out for this one."
+            f"covariates= adjusts means, proportions and ratios, not {statistic.name}. Leave it out, or give it only to "
+            "the metrics that take it."
         )
     if setting.effect not in ("difference", "ratio", "lift"):
         raise ValueError(
@@ -50,7 +51,7 @@ def methods(setting: Setting) -> dict[str, Method]:
     default = variance_method("auto", setting.roles) if setting.has_design else base
     spec = None
     if not (setting.has_design or setting.categorical) and len(setting.covariates) <= _MOST_TO_STREAM:
-        spec = with_errors(MomentSpec(_sums(setting) | _regressors(setting))) | NOT_BINARY
+        spec = with_errors(MomentSpec(_sums(setting) | regressors(setting.covariates))) | NOT_BINARY
     table = {
         name + end: Method(partial(_interval, setting, name + end), spec)
         for name in (base, *names)
@@ -63,16 +64,6 @@ def _sums(setting: Setting) -> dict[str, Term]:
     return cast(RatioOfSums, setting.statistic).sums(setting.roles)
 
 
-def _regressors(setting: Setting) -> dict[str, Term]:
-    def filled(role: str, columns: Mapping[str, Any], ops: Any) -> Any:
-        return ops.filled(columns[role])
-
-    def missing(role: str, columns: Mapping[str, Any], ops: Any) -> Any:
-        return ops.missing(columns[role])
-
-    return {f"{term.__name__} {role}": partial(term, role) for role in setting.covariates for term in (filled, missing)}
-
-
 def without_covariates(setting: Setting, side: Sample | Moments) -> Sample | Moments:
     return side.without(*setting.covariates) if isinstance(side, Sample) else side
 
@@ -82,9 +73,12 @@ def cannot_be_adjusted(setting: Setting, arms: Arms[Any]) -> Array:
     for side in arms:
         moments = side.moments(MomentSpec(_sums(setting)) | NOT_BINARY)
         if isinstance(side, Moments):
-            slopes = sum(side.stds[name] > 0 for name in _regressors(setting))
+            slopes = sum(side.stds[name] > 0 for name in regressors(setting.covariates))
         else:
-            slopes = sum(_slopes_of(side, role, role in setting.categorical) for role in setting.covariates)
+            by_role = {role: _slopes_of(side, role, role in setting.categorical) for role in setting.covariates}
+            slopes = sum(by_role.values())
+            if "cluster" in side:
+                too_few |= _too_few_clusters(side, by_role)
         too_few |= (side.n < _ROWS_PER_SLOPE * (1 + slopes)) | moments.has_infinity()
         hits, *trials = (moments.means[name] * side.n for name in _sums(setting))
         is_proportion = setting.statistic.limits[1] == 1 or (not trials and ~moments.flags["not 0/1"])
@@ -98,9 +92,19 @@ def _slopes_of(sample: Sample, role: str, is_categorical: bool) -> Array:
     return np.asarray(1 + sample.groups.any(~np.isfinite(sample[role])))
 
 
+def _too_few_clusters(sample: Sample, slopes: dict[str, Array]) -> Array:
+    """A covariate that is the same throughout each cluster has only the clusters to fit its slopes."""
+    units, between = Units.of(sample), np.zeros(len(sample))
+    for role, own in slopes.items():
+        values, example = np.nan_to_num(sample[role]), np.empty(units.by_group.sizes.sum())
+        example[units.of_row] = values
+        between += own * ~sample.groups.any(values != example[units.of_row])
+    return np.asarray((between > 0) & (units.by_group.sizes < _ROWS_PER_SLOPE * (1 + between)))
+
+
 def _interval(setting: Setting, name: str, arms: Arms[Any], level: Level) -> Bounds:
     if isinstance(arms.arm, Moments):
-        adjusted = adjusted_moments(list(_sums(setting)), list(_regressors(setting)), arms)
+        adjusted = adjusted_moments(list(_sums(setting)), setting.covariates, arms)
     else:
         width = len(setting.covariates) * 2 + sum(
             int(side[role].max()) for side in arms for role in setting.categorical

@@ -101,7 +101,7 @@ def _pooled(arms: Arms[Any], stds: Sequence[Array]) -> tuple[Array, list[Array],
     df = arms.arm.n + arms.control.n - 2
     shares = [(side.n - 1) / df for side in arms]
     pooled = np.hypot(*(np.nan_to_num(std) * np.sqrt(share) for std, share in zip(stds, shares, strict=True)))
-    return pooled, shares, special.poch((df - 1) / 2, 0.5) / np.sqrt(df / 2)
+    return pooled, shares, np.where(df > 1, special.poch((df - 1) / 2, 0.5) / np.sqrt(df / 2), np.nan)
 
 
 def _hedges_g(setting: Setting, name: str, arms: Arms[Any], level: Level) -> Bounds:

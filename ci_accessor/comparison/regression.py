@@ -2,21 +2,41 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from typing import Any, TypeAlias
+from functools import partial, reduce
+from operator import add
+from typing import Any, TypeAlias, cast
 
 import numpy as np
+from scipy import sparse
 
 from ci_accessor.comparison.arms import Arms
 from ci_accessor.comparison.setting import Setting
-from ci_accessor.data.moments import Moments, MomentSpec
+from ci_accessor.data.design import Units
+from ci_accessor.data.moments import Moments, MomentSpec, Term
 from ci_accessor.data.sample import Sample
 from ci_accessor.kernels.segments import Array, power_of_two
 from ci_accessor.statistics.linearization import Linearized, linearize_units
 from ci_accessor.statistics.sums import mean_terms
 
 _COLLINEAR = 1e-9  # A direction of the covariates with less of their variance is left out.
+_MOST_LEVERAGE = 0.95  # A unit that is fitted exactly has no residual to grow.
+
+Adjusted: TypeAlias = list[list[tuple[Linearized, Linearized]]]  # By (arm, term): a mean, with all and with own error.
+_Entries: TypeAlias = list[tuple[Array | int, Array | float]]  # The column and value of each regressor a row can have.
+
+
+def regressors(roles: Sequence[str]) -> dict[str, Term]:
+    """Two terms for each covariate of numbers."""
+
+    def filled(role: str, columns: Mapping[str, Any], ops: Any) -> Any:
+        return ops.filled(columns[role])
+
+    def missing(role: str, columns: Mapping[str, Any], ops: Any) -> Any:
+        return ops.missing(columns[role])
+
+    return {f"{term.__name__} {role}": partial(term, role) for role in roles for term in (filled, missing)}
 
 
 @dataclass
@@ -58,30 +78,50 @@ def _inverse(matrices: Array) -> Array:
     return np.asarray((vectors * np.where(values > _COLLINEAR, 1 / values, 0)[:, None, :]) @ vectors.swapaxes(1, 2))
 
 
-Adjusted: TypeAlias = list[
-    list[tuple[Linearized, Linearized]]
-]  # By (arm, term): a mean, and with its residuals' error alone.
+def _varying(covariance: Array, squares: Array) -> Array:
+    """Without the regressors whose variance is only what rounding has left of these mean squares."""
+    varies = np.einsum("gii->gi", covariance) > _COLLINEAR * np.einsum("gii->gi", squares)
+    return np.asarray(covariance * (varies[:, :, None] & varies[:, None, :]))
 
 
-def adjusted_moments(terms: list[str], names: list[str], arms: Arms[Moments]) -> Adjusted:
+def _imputing(roles: Sequence[str], units: Mapping[str, Array], arms: Arms[Moments]) -> Array:
+    """The change of regressors that fills each covariate with its mean instead of zero.
+
+    Where an arm borrows a slope, its prediction would otherwise depend on where the covariate has its zero.
+    """
+    names = list(units)
+    basis = np.tile(np.eye(len(names)), (len(arms), 1, 1))
+    for filled, missing in ((f"filled {role}", f"missing {role}") for role in roles):
+        if filled in names:
+            at, known = names.index(filled), [side.n * (1 - side.means[missing]) for side in arms]
+            if missing in names:
+                mean = sum(side.n / sum(known) * side.means[filled] for side in arms)
+                basis[:, at, names.index(missing)] = mean * units[missing] / units[filled]
+            basis[np.minimum(*known) < 0.5, at] = 0  # An arm without any value cannot be lined up with the other.
+    return basis
+
+
+def adjusted_moments(terms: list[str], roles: Sequence[str], arms: Arms[Moments]) -> Adjusted:
+    """The moments hold the `regressors` of these roles."""
+    names = list(regressors(roles))
     names = [name for name in names if any(side.stds[name].any() for side in arms)] or names[:1]
     # Each regressor is counted in a unit of about its size, so that no covariance overflows.
     units = {name: power_of_two(np.maximum(arms.arm.stds[name], arms.control.stds[name])) for name in names}
+    basis = _imputing(roles, units, arms)
 
     def scatter(side: Moments) -> _Scatter:
         def covariances(others: list[str]) -> Array:
             stds = {name: side.stds[name] / units.get(name, 1) for name in (*names, *others)}
-            return np.array([[side.comoment(a, b) * stds[a] * stds[b] for b in others] for a in names]).transpose(
-                2, 0, 1
-            )
+            return np.stack([np.stack([side.comoment(a, b) * stds[a] * stds[b] for b in others], 1) for a in names], 1)
 
-        means = np.stack([side.means[name] / units[name] for name in names], axis=1)
-        return _Scatter(side.n / (arms.arm.n + arms.control.n), means, covariances(names), covariances(terms))
+        means, squares = np.stack([side.means[name] / units[name] for name in names], axis=1), covariances(names)
+        covariance = _varying(basis @ squares @ basis.mT, squares)
+        share = side.n / (arms.arm.n + arms.control.n)
+        return _Scatter(share, np.vecdot(basis, means[:, None]), covariance, basis @ covariances(terms))
 
     def predicted(side: Moments, slopes: Array) -> Linearized:
-        parts = (
-            Linearized.mean(side, name).scaled(slope / units[name]) for name, slope in zip(names, slopes.T, strict=True)
-        )
+        by_name = zip(names, np.einsum("gi,gij->jg", slopes, basis), strict=True)
+        parts = (Linearized.mean(side, name).scaled(slope / units[name]) for name, slope in by_name)
         return reduce(Linearized.plus, parts)
 
     scatters, adjusted = [scatter(side) for side in arms], []
@@ -103,9 +143,9 @@ def adjusted_moments(terms: list[str], names: list[str], arms: Arms[Moments]) ->
     return adjusted
 
 
-def _entries(setting: Setting, arms: Arms[Sample]) -> tuple[list[list[tuple[Array | int, Array | float]]], int]:
-    """For each side, the column and value of each regressor that a row can have; and the number of columns."""
-    entries: list[list[tuple[Array | int, Array | float]]] = [[], []]
+def _entries(setting: Setting, arms: Arms[Sample]) -> tuple[list[_Entries], int]:
+    """Those of each side, and the number of columns."""
+    entries: list[_Entries] = [[], []]
     width = 0
     for role in setting.covariates:
         if role in setting.categorical:
@@ -115,9 +155,12 @@ def _entries(setting: Setting, arms: Arms[Sample]) -> tuple[list[list[tuple[Arra
             continue
         known = [np.isfinite(side[role]) for side in arms]
         values = [np.where(flags, side[role], 0) for flags, side in zip(known, arms, strict=True)]
-        centre = np.nan_to_num(arms.control.groups.sum(values[1]) / arms.control.groups.sum(known[1]))
+        counts = [side.total(flags * 1.0) for flags, side in zip(known, arms, strict=True)]
+        centre = np.nan_to_num(sum(side.total(x) for x, side in zip(values, arms, strict=True)) / sum(counts))
+        in_both = np.minimum(*counts) > 0
         values = [
-            (x - side.groups.broadcast(centre)) * flags for x, flags, side in zip(values, known, arms, strict=True)
+            (x - side.groups.broadcast(centre)) * (flags & side.groups.broadcast(in_both))
+            for x, flags, side in zip(values, known, arms, strict=True)
         ]
         unit = np.maximum(*(side.groups.magnitude(x) for x, side in zip(values, arms, strict=True)))
         for own, x, flags, side in zip(entries, values, known, arms, strict=True):
@@ -125,6 +168,19 @@ def _entries(setting: Setting, arms: Arms[Sample]) -> tuple[list[list[tuple[Arra
             own += [] if all(each.all() for each in known) else [(width + 1, ~flags * 1.0)]
         width += 2
     return entries, width
+
+
+def _of_clusters(units: Units, entries: _Entries, inverse: Array, centring: Array) -> tuple[Array, Array]:
+    """For each row, its cluster's share of the arm, and the squared Mahalanobis distance of its mean regressors."""
+    side, cluster, (count, width, _) = units.sample, cast(Array, units.of_row), inverse.shape
+    owner = side.groups.owner()
+    weights = (1 if side.mass is None else side.mass) / side.n[owner]
+    share = np.bincount(cluster, weights)[cluster]
+    weights, shape = weights / share, (cluster.max() + 1, count * width)
+    means = reduce(add, (sparse.csr_array((weights * x, (cluster, owner * width + i)), shape) for i, x in entries))
+    # One regressor at a time, since all of them for every cluster may not fit in memory.
+    squares = sum((means @ inverse[:, i].ravel()) * (means @ np.tile(own, count)) for i, own in enumerate(np.eye(width)))
+    return share, (squares - np.bincount(cluster, weights * centring))[cluster]
 
 
 def adjusted_rows(setting: Setting, sums: MomentSpec, arms: Arms[Sample], method: str) -> Adjusted:
@@ -151,9 +207,7 @@ def adjusted_rows(setting: Setting, sums: MomentSpec, arms: Arms[Sample], method
             for j, y in entries[at]
         )
         centre, squares = by_regressor(1.0), reduce(np.add, pairs).reshape(count, width, width)
-        covariance = squares - centre[:, :, None] * centre[:, None, :]
-        varies = np.einsum("gii->gi", covariance) > _COLLINEAR * np.einsum("gii->gi", squares)
-        covariance *= varies[:, :, None] & varies[:, None, :]
+        covariance = _varying(squares - centre[:, :, None] * centre[:, None, :], squares)
         return _Scatter(
             sizes[at] / sum(sizes), centre, covariance, np.stack(list(map(by_regressor, terms[at])), axis=2)
         )
@@ -164,13 +218,19 @@ def adjusted_rows(setting: Setting, sums: MomentSpec, arms: Arms[Sample], method
         return np.asarray(reduce(np.add, products) - np.vecdot(vector, scatters[at].means)[owners[at]])
 
     def residuals(at: int, side: Sample) -> list[Array]:
-        """Each grown by its row's leverage, which has shrunk it (MacKinnon and White, 1985, HC2)."""
-        inverse, centre = fits[at].inverse, scatters[at].means
-        pulled = (inverse @ centre[:, :, None])[:, :, 0]
-        distance = reduce(np.add, (inverse[owners[at], i, j] * x * y for i, x in entries[at] for j, y in entries[at]))
-        distance = distance - 2 * along(at, pulled) - np.vecdot(pulled, centre)[owners[at]]
-        leverage = (1 + distance) * (1 if side.weights is None else side.weights) / side.n[owners[at]]
-        growth = np.sqrt((1 - 1 / side.n)[owners[at]] / np.maximum(1 - leverage, 0.05))
+        """Each grown by the leverage of its row or cluster, which has shrunk it (MacKinnon and White, 1985, HC2)."""
+        inverse, centre, owner = fits[at].inverse, scatters[at].means, owners[at]
+        pulled = np.vecdot(inverse, centre[:, None])
+        centring = 2 * along(at, pulled) + np.vecdot(pulled, centre)[owner]
+        if "cluster" in side:
+            share, distance = _of_clusters(units[at], entries[at], inverse, centring)
+            leverage = share * (1 + distance)
+        else:
+            squares = reduce(np.add, (inverse[owner, i, j] * x * y for i, x in entries[at] for j, y in entries[at]))
+            share = 1 / side.n[owner]
+            leverage = share * (1 + squares - centring) * (1 if side.weights is None else side.weights)
+        # The variance of a mean already makes up for the leverage of the intercept.
+        growth = np.sqrt((1 - np.minimum(share, _MOST_LEVERAGE)) / (1 - np.minimum(leverage, _MOST_LEVERAGE)))
         return [(y - along(at, fits[at].slopes[:, :, term])) * growth for term, y in enumerate(terms[at])]
 
     def influences(at: int, pulls: Array) -> list[Any]:

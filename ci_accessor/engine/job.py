@@ -191,7 +191,8 @@ class Request:
                         subject = (
                             f"Column {name!r}" if isinstance(name, Hashable) and name is not None else "The column"
                         )
-                        raise TypeError(str(error).replace("The column", subject, 1)) from None
+                        metric = f"Metric {task.keys['metric']!r}: " if "metric" in task.keys else ""
+                        raise TypeError(metric + str(error).replace("The column", subject, 1)) from None
                 tasks.append(
                     task if typed[alike].analysis is task.analysis else replace(task, analysis=typed[alike].analysis)
                 )
