@@ -101,7 +101,8 @@ def of_control(role: str) -> str:
 
 
 def as_pairs(arms: Arms[Sample], statistic: Statistic) -> Sample:
-    return arms.arm.with_columns(**{of_control(role): arms.control[role] for role in ("value", *statistic.inputs)})
+    roles = (role for role in ("value", *statistic.inputs) if role in arms.control)
+    return arms.arm.with_columns(**{of_control(role): arms.control[role] for role in roles})
 
 
 def against(pairs: Sample | Moments) -> Arms[Any]:

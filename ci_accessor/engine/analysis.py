@@ -55,6 +55,10 @@ class Rows:
 
 
 def interval_fields(bounds: Bounds, n: Array, level: Level) -> dict[str, Any]:
+    if level.planned is not None:
+        # Revenue often starts with a run of zeros. One wrong look would be enough, so no bound may rest on a guess.
+        tied = bounds.note.mentions("no width") | bounds.note.mentions("assumes 0/1")
+        bounds.withhold(tied, "sequential= needs values that vary, or booleans")
     fields = {
         "estimate": bounds.estimate,
         "lower": bounds.lower,
