@@ -3,6 +3,7 @@
 A row's label is like "covariates | revenue | 2000 | 50% | A/B | lift".
 """
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -129,9 +130,7 @@ def main():
     for part in (covariates, odds_ratio, hedges_g, sequential, expanding):
         name = part.__name__
         table = Table(name, "Data", "Rows", "In the arm", "Test", "Effect", "Coverage", "Median width", "Met")
-        for label, covered, wide, is_met in part(
-            options.samples, lambda *label, name=name: console.selected(options.filters, name, *label)
-        ):
+        for label, covered, wide, is_met in part(options.samples, partial(console.selected, options.filters, name)):
             met.append(is_met)
             table.add(*label, percent(covered), wide, verdict(is_met))
     print(f"\n{sum(met)} of {len(met)} cells meet the target.")

@@ -128,7 +128,7 @@ def _of_metrics(
         or not all(isinstance(key, str) and isinstance(own, Metric) for key, own in metrics.items())
     ):
         raise TypeError(
-            'Metrics must be a dict from names to Metric, with at least one, such as {"pay": Metric("salary", "median")}.'
+            'Metrics must be a dict from names to Metric, with at least one, such as {"pay": Metric("salary")}.'
         )
     columns, tasks = Columns(), []
     keywords = {**keywords, "seed": arguments.seed(keywords["seed"])}
@@ -152,8 +152,8 @@ def apply(f: object, confidence: object, method: object, alternative: object, **
     expressions = [*given, *(own.alias(name) for name, own in named.items())]
     if not expressions or not (all(map(_is_expression, expressions)) or (callable(f) and not named)):
         raise TypeError(
-            "apply() takes one function of a frame, or on polars aggregating expressions, in a list or by keyword. For a "
-            "named statistic use bootstrap()."
+            "apply() takes one function of a frame, or on polars aggregating expressions, in a list or by keyword. "
+            "For a named statistic use bootstrap()."
         )
     if refused := keywords.keys() & {"weights", "counts"}:
         raise TypeError(
@@ -206,7 +206,7 @@ def compare(
         plan, contrasts = call.plan(blocks=True), []
         if plan.block is not None and ("counts" in call.given or covariates or {"odds_ratio", "hedges_g"} & {*effects}):
             raise ValueError(
-                "block= cannot be combined with counts=, covariates=, an odds ratio or Hedges' g. Leave out one of them."
+                "block= cannot be combined with counts=, covariates=, an odds ratio or Hedges' g. Leave out one."
             )
         for each in effects:
             own = Proportion() if each == "odds_ratio" and compared.name == "mean" else compared

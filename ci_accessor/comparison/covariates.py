@@ -36,8 +36,8 @@ def methods(setting: Setting) -> dict[str, Method]:
     statistic = setting.statistic
     if not statistic.is_plain_ratio:
         raise ValueError(
-            f"covariates= adjusts means, proportions and ratios, not {statistic.name}. Leave it out, or give it only to "
-            "the metrics that take it."
+            f"covariates= adjusts means, proportions and ratios, not {statistic.name}. Leave it out, or give it only "
+            "to the metrics that take it."
         )
     if setting.effect not in ("difference", "ratio", "lift"):
         raise ValueError(

@@ -95,7 +95,7 @@ def miettinen_nurminen(arm: Binomial, control: Binomial, level: Level) -> Bounds
 
 
 def invert_score_test(score: Callable[[Array], tuple[Array, Array]], trials: Array, level: Level) -> Array:
-    """Both bounds of a ratio, by bisection on its logarithm. `score` gives the statistic at a ratio, and its variance."""
+    """Both bounds of a ratio, by bisection on its logarithm. `score` gives a ratio's statistic and variance."""
     z, middle = np.array([[1], [-1]]) * level.z, np.zeros((2, len(trials)))
     correction = trials / np.maximum(trials - 1, trials / 2)
     for step in 32 * 0.5 ** np.arange(52):

@@ -179,7 +179,9 @@ def _of_clusters(units: Units, entries: _Entries, inverse: Array, centring: Arra
     weights, shape = weights / share, (cluster.max() + 1, count * width)
     means = reduce(add, (sparse.csr_array((weights * x, (cluster, owner * width + i)), shape) for i, x in entries))
     # One regressor at a time, since all of them for every cluster may not fit in memory.
-    squares = sum((means @ inverse[:, i].ravel()) * (means @ np.tile(own, count)) for i, own in enumerate(np.eye(width)))
+    squares = sum(
+        (means @ inverse[:, i].ravel()) * (means @ np.tile(own, count)) for i, own in enumerate(np.eye(width))
+    )
     return share, (squares - np.bincount(cluster, weights * centring))[cluster]
 
 

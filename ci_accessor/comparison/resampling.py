@@ -92,7 +92,7 @@ def _open_where_an_arm_is(bounds: Bounds, quantile: Quantile, source: EffectSour
 
 
 class EffectSource(ReplicateSource):
-    """Arms with the same units share their draws. Otherwise one arm's replicates are shuffled, so the two are independent."""
+    """Arms with the same units share their draws. Otherwise one's replicates are shuffled, to be independent."""
 
     def __init__(self, arm: Resampler, control: Resampler, *, ratio: bool, paired: bool) -> None:
         self.arm, self.control, self.ratio, self.paired = arm, control, ratio, paired

@@ -123,7 +123,8 @@ class Comparison(Analysis):
         own = self.value_type(types)
         if not self._has_arms and kind_of(self.value_type({**types, "value": types["against"]})) is not kind_of(own):
             raise TypeError(
-                f"The column holds {kind_of(types['value']).value}, and `against` {kind_of(types['against']).value}. Give two of one kind."
+                f"The column holds {kind_of(types['value']).value}, and `against` {kind_of(types['against']).value}. "
+                "Give two of one kind."
             )
         effect, *others = (_effect_type(contrast.setting.effect, own) for contrast in self.contrasts)
         if any(other != effect for other in others):
@@ -143,8 +144,8 @@ class Comparison(Analysis):
         for role in self.categorical & labels.keys():
             if len(labels[role]) > MOST_CATEGORIES:
                 raise ValueError(
-                    f"A covariate has {len(labels[role]):,} categories, and the limit is {MOST_CATEGORIES}. Merge the rare "
-                    "ones, or adjust for each category's mean from before the experiment."
+                    f"A covariate has {len(labels[role]):,} categories, and the limit is {MOST_CATEGORIES}. Merge the "
+                    "rare ones, or adjust for each category's mean from before the experiment."
                 )
 
     def width(self, labels: Labels) -> int:

@@ -207,8 +207,8 @@ class Request:
             return [({"value": tuple(keys)} if self.picks == "all" else {}, {})]
         if not 2 <= len(keys) <= MOST_PAIRED_COLUMNS:
             raise TypeError(
-                f"corr() without `other` gives every pair of 2 to {MOST_PAIRED_COLUMNS:,} columns, and this is {len(keys):,}. "
-                'Give the other column, or pick some of a frame: df.ci[["x", "y", "z"]].corr().'
+                f"corr() without `other` gives every pair of 2 to {MOST_PAIRED_COLUMNS:,} columns, and this is "
+                f'{len(keys):,}. Give the other column, or pick some of a frame: df.ci[["x", "y", "z"]].corr().'
             )
         return [
             ({"value": (keys[a],), "other": (keys[b],)}, {"column": a, "other": b})
