@@ -191,7 +191,8 @@ class Request:
                         subject = (
                             f"Column {name!r}" if isinstance(name, Hashable) and name is not None else "The column"
                         )
-                        raise TypeError(str(error).replace("The column", subject, 1)) from None
+                        metric = f"Metric {task.keys['metric']!r}: " if "metric" in task.keys else ""
+                        raise TypeError(metric + str(error).replace("The column", subject, 1)) from None
                 tasks.append(
                     task if typed[alike].analysis is task.analysis else replace(task, analysis=typed[alike].analysis)
                 )
@@ -206,8 +207,8 @@ class Request:
             return [({"value": tuple(keys)} if self.picks == "all" else {}, {})]
         if not 2 <= len(keys) <= MOST_PAIRED_COLUMNS:
             raise TypeError(
-                f"corr() without `other` gives every pair of 2 to {MOST_PAIRED_COLUMNS:,} columns, and this is {len(keys):,}. "
-                'Give the other column, or pick some of a frame: df.ci[["x", "y", "z"]].corr().'
+                f"corr() without `other` gives every pair of 2 to {MOST_PAIRED_COLUMNS:,} columns, and this is "
+                f'{len(keys):,}. Give the other column, or pick some of a frame: df.ci[["x", "y", "z"]].corr().'
             )
         return [
             ({"value": (keys[a],), "other": (keys[b],)}, {"column": a, "other": b})
