@@ -81,6 +81,11 @@ class Call:
         if planned is not None:
             if isinstance(planned, bool):
                 raise TypeError(f"sequential={planned!r} must be the number of rows that you plan for, such as 10_000.")
+            if "population" in self.given:
+                raise ValueError(
+                    "sequential= assumes that rows can keep coming, which those of a finite population cannot. "
+                    "Leave out population=."
+                )
             names, planned = [*names, "sequential"], whole_number("sequential", planned, 1, MOST_COUNTS)
         level = arguments.level(confidence, alternative)
         return replace(level, details=bool(details), adjust=", ".join(names) or None, planned=planned)

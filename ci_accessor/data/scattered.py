@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ci_accessor.data.moments import Moments, MomentSpec, Sums, Term, Total
+from ci_accessor.data.moments import ArrayOps, Moments, MomentSpec, Sums, Term, Total
 from ci_accessor.kernels.segments import CHUNK_ROWS, Array, split
 from ci_accessor.kernels.threads import each
 
@@ -43,7 +43,7 @@ def scattered_moments(read: Read, rows: int, groups: int, spec: MomentSpec) -> M
     def raises(flag: Term) -> Array:
         raised = np.zeros(count, bool)
         for columns, codes in map(read, chunks):
-            raised[codes[flag(columns, np)]] = True
+            raised[codes[flag(columns, ArrayOps)]] = True
             if np.count_nonzero(raised[1:]) == np.count_nonzero(n[1:]):  # Most often the first rows settle it.
                 break
         return raised[1:]

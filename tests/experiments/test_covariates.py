@@ -176,3 +176,9 @@ def test_covariates_of_whole_clusters_still_cover():
     df = df.assign(sample=df.index // clusters, store=df.index, arm=df.index % 2).loc[df.index.repeat(4)]
     table = df.groupby("sample").ci["x"].compare("arm", 0, covariates="region", cluster="store")
     assert 0.93 < ((table["lower"] < 0) & (table["upper"] > 0)).mean() < 0.97
+
+
+def test_many_groups_of_a_long_frame_are_adjusted_apart():
+    df = frame(24_000).assign(g=lambda df: df.index % 200)
+    table = df.groupby("g").ci["x"].compare("arm", "a", covariates="pre")
+    assert_alike(only(table.loc[7]), adjusted(df[df["g"] == 7], "pre"))

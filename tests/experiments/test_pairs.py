@@ -91,3 +91,8 @@ def test_a_group_with_one_arm_keeps_its_rows(host):
     _, lone = host(data, call.compare("arm"), "g")
     assert (lone["arm"], lone["control"], lone["control_estimate"], lone["estimate"]) == ("b", "a", 8, None)
     assert lone["note"] == "no usable rows in the arm"
+
+
+def test_against_takes_a_list_of_effects(host):
+    rows = host(experiment(), call.compare(against="pre", effect=["difference", "lift"]))
+    assert [(row["column"], row["effect"]) for row in rows] == [("x", "difference"), ("x", "lift")]

@@ -28,6 +28,7 @@ def of_metric(*arguments, **keywords):
         (AB.using(effect=[]), ValueError, "at least one"),
         (AB.using(statistic="median", sequential=99), ValueError, "fix the number of looks"),
         (AB.using(method="percentile", sequential=99), ValueError, "closed forms"),
+        (AB.using(population=1000, sequential=99), ValueError, "Leave out population="),
         (AB.using(sequential=True), TypeError, "rows that you plan for"),
         (AB.using(against="pre"), TypeError, "either by="),
         (call.compare(), TypeError, "either by="),

@@ -32,8 +32,9 @@ def to_frame(result: Result, labels: dict[str, Any], keys: pd.Index[Any] | None,
         elif own in result.schema.keys:
             own_keys = pd.Index(_labels(result.arrow(own)), name=label, copy=True)
             levels.append((own_keys, np.arange(len(own_keys))))
-    # With no other key, each has one row.
     index = _repeated(levels) if len(levels) > 1 else levels[0][0] if levels else None
+    if index is not None and len(index) < len(result.group):  # A list of effects adds rows, but no key.
+        index = index.take(levels[0][1])
     fields = _header(tuple(labels[name] for name in result.schema.fields))
     values = (_values(result, name, fields.dtype) for name in result.schema.fields)
     frame = pd.DataFrame(dict(enumerate(values)), index, copy=False)
