@@ -19,15 +19,17 @@ from ci_accessor.data.moments import NOISE, Term
 from ci_accessor.data.rules import Rule
 from ci_accessor.data.sample import Sample
 from ci_accessor.kernels.segments import Array
-from ci_accessor.statistics.base import Input, Method, Statistic, independent_error, register
+from ci_accessor.statistics.base import Input, Method, Statistic, register
+from ci_accessor.statistics.clumping import error_and_clumping
 from ci_accessor.statistics.explanations import remark_on_design
-from ci_accessor.statistics.linearization import by_influence
 from ci_accessor.statistics.proportion import Proportion
-from ci_accessor.statistics.sums import Formula, SumStatistic, Terms, Transform, gradient
+from ci_accessor.statistics.sums import Formula, Means, SumStatistic, Terms, Transform, gradient
 
 MOST_CLASSES = 1_000
 _CLASS_ROLES = ("value", "against", "labels")
+_FEW_MISTAKES = 30
 _MOST_INDICATORS = 2e9  # Three for each class and row, of a byte each.
+_FOR_SCORES = "If these are scores, compare them with a threshold, or use 'auc' or 'brier'."
 
 
 def classes_of(labels: Mapping[str, pa.Array]) -> list[Any]:
@@ -47,16 +49,11 @@ class OfClasses(Statistic):
         return ()
 
     def check_classes(self, labels: Mapping[str, pa.Array]) -> None:
-        too_many = max(len(labels[role]) for role in _CLASS_ROLES if role in labels) > MOST_CLASSES
-        for own in [] if too_many else classes_of(labels):
+        if max(len(labels[role]) for role in _CLASS_ROLES if role in labels) > MOST_CLASSES:
+            raise ValueError(f"{self.name} takes at most {MOST_CLASSES:,} classes. {_FOR_SCORES}")
+        for own in classes_of(labels):
             if not isinstance(own, str) and not (isfinite(own) and own == int(own)):
-                raise ValueError(
-                    f"{self.name} needs classes, and {own!r} is none. Compare scores with a threshold, or score them by 'auc' or 'brier'."
-                )
-        if too_many:
-            raise ValueError(
-                f"{self.name} takes at most {MOST_CLASSES:,} classes. If these are scores, compare them with a threshold, or use 'auc'."
-            )
+                raise ValueError(f"{self.name} needs classes, and {own!r} is none. {_FOR_SCORES}")
 
     def coded(self, sample: Sample) -> Sample:
         number, columns = self._numbering(classes_of(sample.labels)), {}
@@ -123,8 +120,8 @@ class OfPositiveClass(OfClasses, Proportion):
                 )
         elif len(classes) > 2 or (classes and 1 not in classes and classes != [0]):
             raise ValueError(
-                f"{self.name} is of one class against the others. Name it with positive=, or give average='macro' for the "
-                f"mean over all. {suggestion('', classes)}"
+                f"{self.name} is of one class against the others. Name it with positive=, or give average='macro' "
+                f"for the mean over all. {suggestion('', classes)}"
             )
 
     def _numbering(self, classes: list[Any]) -> Callable[[Any], float]:
@@ -171,25 +168,19 @@ class OfAllClasses(OfClasses, SumStatistic):
         self.name, self.undefined = name, f"{name} needs {_OF_ALL_CLASSES[name][1]}"
         self.limits = (-1.0 if name in ("kappa", "mcc") else 0.0, 1.0)
 
-    def terms(self, sample: Sample) -> Terms:
-        classes = np.union1d(sample["value"], sample["labels"]) if len(sample["value"]) else np.zeros(1)
-        return self._terms(sample, classes)
+    def _score(self, shares: Means) -> Array:
+        return _OF_ALL_CLASSES[self.name][0](*np.split(np.array(np.broadcast_arrays(*shares)), 3))
 
-    def _terms(self, sample: Sample, classes: Array) -> Terms:
-        if 3 * len(classes) * len(sample["value"]) > _MOST_INDICATORS:
+    def terms(self, sample: Sample) -> Terms:
+        classes, rows = np.union1d(sample["value"], sample["labels"])[:, None], len(sample["value"])
+        if 3 * len(classes) * rows > _MOST_INDICATORS:
             raise ValueError(
-                f"{len(classes):,} classes in {len(sample['value']):,} rows are too many for {self.name} under a design. Merge classes, or sample the rows."
+                f"{len(classes):,} classes in {rows:,} rows are too many for {self.name} in a bootstrap or under a "
+                "design. Merge classes, or sample the rows."
             )
-        predicted, true, plain = (
-            sample["value"] == classes[:, None],
-            sample["labels"] == classes[:, None],
-            np.zeros(len(sample)),
-        )
-        rows = [*(predicted & true), *predicted, *true]
-        formula = Formula(
-            lambda means, n: _OF_ALL_CLASSES[self.name][0](*np.split(np.array(np.broadcast_arrays(*means)), 3))
-        )
-        return Terms([row.view(np.int8) for row in rows], formula, plain, plain + 1)
+        predicted, true = (sample[role] == (classes if rows else [[0]]) for role in ("value", "labels"))
+        indicators, plain = [own.view(np.int8) for own in (*(predicted & true), *predicted, *true)], 0 * sample.n
+        return Terms(indicators, Formula(lambda shares, n: self._score(shares)), plain, plain + 1)
 
     def methods(self, roles: Collection[str]) -> dict[str, Method]:
         return dict.fromkeys(("auto", "agresti-coull"), Method(self._padded))
@@ -197,50 +188,56 @@ class OfAllClasses(OfClasses, SumStatistic):
     def prefers_closed_form(self, sample: Sample) -> Array:
         """Resamples never show a mistake that the sample lacks."""
         correct = sample.total(sample["value"] == sample["labels"])
-        return np.asarray(np.minimum(correct, sample.n - correct) < 30)
+        return np.asarray(np.minimum(correct, sample.n - correct) < _FEW_MISTAKES)
 
     def _padded(self, sample: Sample, level: Level) -> Bounds:
-        """The delta method, after adding z squared rows, half right and half wrong, as Agresti and Coull (1998) do."""
-        classes, owner = np.union1d(sample["value"], sample["labels"]), sample.groups.owner()
-        terms, n = self._terms(sample, classes), sample.n
-        shares = np.array(sample.means(lambda *rows: rows, terms.rows))
-        estimate, present = terms.finish(list(shares), n), np.split(shares, 3)[2] > 0
-        count, added = present.sum(axis=0), level.z**2
+        """The delta method, after adding z squared rows, half right and half wrong, as Agresti and Coull (1998) do.
+
+        The true classes share the added rows equally, and give them the weight that their own rows have.
+        """
+        classes, owner, n = np.union1d(sample["value"], sample["labels"]), sample.groups.owner(), sample.n
+        predicted, true = (classes.searchsorted(sample[role]) for role in ("value", "labels"))
+        is_hit, weights = predicted == true, 1 if sample.weights is None else sample.weights
+
+        def by_class(own: Array, values: Array | float = 1) -> Array:
+            mass = np.broadcast_to(values * (1 if sample.mass is None else sample.mass), own.shape)
+            return np.bincount(own * len(n) + owner, mass, len(classes) * len(n)).reshape(len(classes), -1) / sample.n
+
+        shares = np.concatenate([by_class(true, is_hit), by_class(predicted), of_true := by_class(true)])
+        present, weight = of_true > 0, np.nan_to_num(by_class(true, weights) / of_true)
+        count = present.sum(axis=0)
         if sample.has_design:
             units = Units.of(sample)
-            effect = (by_influence(self, units).estimate.error / independent_error(self, sample)) ** 2
-            n = n / np.where(
-                np.isfinite(effect) & (effect > 0), effect, n / np.minimum(units.count, sample.effective_size)
-            )
+            n = n / np.maximum(error_and_clumping(self, units)[1], NOISE**2)
             n = n / level.inflation(units.degrees_of_freedom) ** 2
-        padded = (n * shares + added * np.concatenate([present / 2, present, present]) / count) / (n + added)
-        slopes = np.array(gradient(lambda means: terms.finish(means, n), list(padded)))
-        of_hit, of_predicted, of_true = np.split(np.nan_to_num(slopes), 3)
-        predicted, true = (classes.searchsorted(sample[role]) for role in ("value", "labels"))
-        seen = sample.mean(
-            (of_hit[true, owner] * (predicted == true) + of_predicted[predicted, owner] + of_true[true, owner]) ** 2
-        )
-        right, a, b = ((own * present) for own in (of_hit + of_predicted + of_true, of_predicted, of_true))
-        wrong = (
-            count * (a * a + b * b).sum(axis=0) + 2 * a.sum(axis=0) * b.sum(axis=0) - ((a + b) ** 2).sum(axis=0)
-        ) / (count - 1)
-        second = (n * seen + added * ((right * right).sum(axis=0) + wrong) / (2 * count)) / (n + added)
-        error = np.sqrt((second - np.nansum(slopes * padded, axis=0) ** 2) / (n + added))
-        bounds = Bounds.around(terms.finish(list(padded), n), level.z * error, "agresti-coull").with_fields(
-            std_error=error
-        )
-        bounds.estimate = estimate
+
+        right = level.z**2 * weight / count / 2  # Of each class. As many are wrong, spread over the other classes.
+        wrong, total = right / (count - 1), n + 2 * right.sum(axis=0)
+        added = np.concatenate([right, right + present * (wrong.sum(axis=0) - wrong), 2 * right])
+        padded = (n * shares + added) / total
+        slopes = np.nan_to_num(gradient(self._score, list(padded)))
+        # A row's pull is the sum of these: for a hit, for its prediction and for its class.
+        a, b, c = np.split(slopes, 3)
+        c = c - (slopes * padded).sum(axis=0)
+        seen = n * sample.mean(weights * (a[true, owner] * is_hit + b[predicted, owner] + c[true, owner]) ** 2)
+        as_any = (present * b * b).sum(axis=0) + 2 * c * (present * b).sum(axis=0) + count * c * c
+        unseen = (weight * (right * (a + b + c) ** 2 + wrong * (as_any - (b + c) ** 2))).sum(axis=0)
+        error = np.sqrt(seen + unseen) / total
+
+        bounds = Bounds.around(self._score(list(padded)), level.z * error, "agresti-coull").with_fields(std_error=error)
+        bounds.estimate = self._score(list(shares)).clip(*self.limits)
         bounds.clipped(*self.limits).holding_estimate(level)
         if sample.has_design:
             remark_on_design(bounds.with_fields(df=units.degrees_of_freedom), units)
-        return bounds.withhold(count < 2, f"{self.name} needs rows of two classes").withhold(
-            np.isnan(estimate), self.undefined
-        )
+        bounds.withhold(count < 2, f"{self.name} needs rows of two classes")
+        return bounds.withhold(np.isnan(bounds.estimate), self.undefined)
 
 
 def _register(name: str) -> None:
     def make(positive: object = None, average: object = None) -> Statistic:
         """Both keywords are for precision, recall, specificity and F1. In a list of metrics the others pass them by."""
+        if isinstance(average, str) and average == "micro":
+            raise ValueError("With average='micro', precision, recall and F1 all equal 'accuracy'. Ask for that.")
         is_macro = average is not None and bool(choice("average", average, ["macro"]))
         if is_macro and positive is not None:
             raise ValueError("average='macro' is over all classes, and positive= names one. Leave out one of them.")

@@ -19,7 +19,8 @@ from ci_accessor.data.rules import BINARY_LABELS, Rule
 from ci_accessor.data.sample import DESIGN_ROLES, Sample
 from ci_accessor.kernels.segments import Array
 from ci_accessor.statistics.base import Input, Method, register
-from ci_accessor.statistics.explanations import remark_on_design
+from ci_accessor.statistics.clumping import effective_units
+from ci_accessor.statistics.explanations import CENSUS, remark_on_design
 from ci_accessor.statistics.linearization import SmoothStatistic, variance_method, with_errors
 from ci_accessor.statistics.proportion import Binomial
 from ci_accessor.statistics.ratio_of_sums import RatioOfSums
@@ -87,12 +88,11 @@ class Brier(_OfProbabilities):
         def default(data: Any, level: Level) -> Bounds:
             """Equal losses show no error, but a loss from 0 to 1 varies at most as a proportion does."""
             bounds = methods["auto"].interval(data, level)
-            wilson, flat = Binomial.of(bounds.estimate, data.n).interval(level), bounds.lower == bounds.upper
-            bounds.lower[flat], bounds.upper[flat], bounds.method[flat] = (
-                wilson.lower[flat],
-                wilson.upper[flat],
-                "wilson",
-            )
+            flat = (bounds.lower == bounds.upper) & ~bounds.note.mentions(CENSUS)
+            if flat.any():
+                size = effective_units(Units.of(data)) if isinstance(data, Sample) else data.n
+                wilson, bounds.method[flat] = Binomial.of(bounds.estimate, size).interval(level), "wilson"
+                bounds.lower[flat], bounds.upper[flat] = wilson.lower[flat], wilson.upper[flat]
             return bounds
 
         return methods | {"auto": replace(methods["auto"], interval=default)}

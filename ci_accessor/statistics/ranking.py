@@ -18,13 +18,14 @@ from ci_accessor.data.sample import Sample
 from ci_accessor.kernels.ranks import Ties, row_dot
 from ci_accessor.kernels.segments import Array, stretches
 from ci_accessor.statistics.base import LOGIT, Input, Method, Unit, register
+from ci_accessor.statistics.clumping import effective_rows, error_and_clumping
 from ci_accessor.statistics.explanations import remark_on_design
-from ci_accessor.statistics.linearization import by_influence
 from ci_accessor.statistics.ordered import Counted, RankStatistic
 from ci_accessor.statistics.proportion import Binomial
 
 FEW_IN_A_CLASS = 20  # With fewer, the AUC's coverage fell below 90% in the benchmark.
 _PRIOR_POSITIVES = 20  # Average precision counts as a proportion of the positives until they outnumber these.
+_UNSEEN_NEGATIVES = 0.25  # The least that kept the coverage over 94% in the benchmark.
 
 
 class _OfRanking(RankStatistic):
@@ -50,10 +51,6 @@ class _OfRanking(RankStatistic):
 
     def prefers_closed_form(self, sample: Sample) -> Array:
         return np.isin(self.estimate(sample), self.limits)
-
-    def _under_the_design(self, sample: Sample) -> tuple[Array, Array, Units]:
-        units = Units.of(sample)
-        return by_influence(self, units).estimate.error, units.degrees_of_freedom, units
 
 
 @register("auc", score=True)
@@ -85,9 +82,9 @@ class Auc(_OfRanking):
         return np.asarray((ones + zeros) * np.where(labels > 0, (wins - lead) / ones, (-losses - lead) / zeros))
 
     def caution(self, sample: Sample, bounds: Bounds) -> None:
-        few = _smaller_class(sample) < FEW_IN_A_CLASS
-        bounds.remark(few, f"under {FEW_IN_A_CLASS} rows in a class: it may cover too rarely")
-        bounds.withhold(_smaller_class(sample) == 1, "needs at least 2 rows in each class")
+        rows = _smaller_class(sample)
+        bounds.remark(rows < FEW_IN_A_CLASS, f"under {FEW_IN_A_CLASS} rows in a class: it may cover too rarely")
+        bounds.withhold(np.abs(rows - 1) < NOISE, "needs at least 2 rows in each class")
 
     def methods(self, roles: Collection[str]) -> dict[str, Method]:
         names = ("auto", "delong-logit-widened", "delong-logit", "delong")
@@ -95,29 +92,28 @@ class Auc(_OfRanking):
 
     def _delong(self, method: str, sample: Sample, level: Level) -> Bounds:
         sample = sample.sorted()
-        auc, critical = self.estimate(sample), level.z
+        auc, critical, pairs = self.estimate(sample), level.z, _smaller_class(sample)
         if sample.has_design:
-            error, df, units = self._under_the_design(sample)
-            critical = level.t(df)
+            error, clumping = error_and_clumping(self, units := Units.of(sample))
+            critical, pairs = level.t(units.degrees_of_freedom), _in_clumps(pairs, clumping)
         else:
             error = delong_error(sample, self.influence(sample))
         if method == "delong":
             bounds = Bounds.around(auc, critical * error, method).clipped(*self.limits)
         else:
-            bounds = Bounds.around(special.logit(auc), critical * error / (auc * (1 - auc)), "delong-logit").mapped(
-                special.expit
-            )
+            margin = critical * error / (auc * (1 - auc))
+            bounds = Bounds.around(special.logit(auc), margin, "delong-logit").mapped(special.expit)
             bounds.estimate = auc
             bounds.lower[auc == 0], bounds.upper[auc == 1] = 0, 1
         if method in ("auto", "delong-logit-widened") and level.tail < 0.5:
-            # DeLong's variance vanishes as the classes part. Yet m disjoint pairs are all in order with a chance of at
-            # most auc^m, whatever the scores; twice as many kept the coverage over 94% in the benchmark.
-            factor, separated = level.tail ** (1 / (2 * _smaller_class(sample))), np.isin(auc, self.limits)
+            # DeLong's variance vanishes as the classes part, or as all scores tie. Yet m disjoint pairs are all in order
+            # with a chance of at most auc^m; twice as many kept the coverage over 94% in the benchmark.
+            factor, separated = level.tail ** (1 / (2 * pairs)), np.isin(auc, self.limits)
             bounds.lower[separated] = bounds.upper[separated] = auc[separated]
-            bounds.widened(np.where(auc > 0.5, auc * factor, 1), np.where(auc < 0.5, 1 - (1 - auc) * factor, 0))
+            bounds.widened(auc * factor, 1 - (1 - auc) * factor)
         self.caution(sample, bounds.with_fields(std_error=error))
         if sample.has_design:
-            remark_on_design(bounds.with_fields(df=df), units)
+            remark_on_design(bounds.with_fields(df=units.degrees_of_freedom), units)
         separated = np.isin(auc, self.limits) & (_smaller_class(sample) > 1) & ~(bounds.lower < bounds.upper)
         bounds.remark(separated, "the classes do not overlap, so the error is unknown; needs more rows")
         return bounds.withhold(np.isnan(auc), self.undefined)
@@ -137,14 +133,7 @@ class AveragePrecision(_OfRanking):
     comparisons = ("mover of closed forms", "bootstrap")
 
     def prepare(self, values: Array, *inputs: Array) -> Counted:
-        ties, (labels,) = Ties(values), inputs
-
-        def average_precision(counts: Array) -> Array:
-            positives = counts * labels
-            precision = _at_or_above(ties, positives) / np.maximum(_at_or_above(ties, counts), 1e-300)
-            return np.asarray(np.minimum(np.vecdot(positives, precision) / positives.sum(axis=1), 1))
-
-        return average_precision
+        return partial(_average_precision, Ties(values), *inputs)
 
     def pulls(self, ties: Ties, labels: Array, counts: Array) -> Array:
         """A row adds its own precision if it is positive, and moves that of each positive at or below its score."""
@@ -160,19 +149,40 @@ class AveragePrecision(_OfRanking):
     def _wilson(self, sample: Sample, level: Level) -> Bounds:
         """On the positives (Boyd, Eng and Page, 2013), and with many of them on the trials that its variance implies."""
         sample = sample.sorted()
-        estimate, positives = self.estimate(sample), sample.total(sample["labels"])
-        error, inflation = np.sqrt(sample.mean(self.influence(sample) ** 2) / sample.n), np.ones(1)
+        estimate, labels, inflation = self.estimate(sample), sample["labels"], np.ones(1)
+        positives = effective_rows(sample, labels)
         if sample.has_design:
-            error, df, units = self._under_the_design(sample)
-            inflation = level.inflation(df)
+            error, clumping = error_and_clumping(self, units := Units.of(sample))
+            positives, inflation = _in_clumps(positives, clumping), level.inflation(units.degrees_of_freedom)
+        else:
+            error = np.sqrt(sample.mean(self.influence(sample) ** 2) / sample.n)
         measured = np.where(estimate < 1 - NOISE, error**2 / (estimate * (1 - estimate)), 1 / positives)
-        size = (positives + _PRIOR_POSITIVES) / (
-            positives * measured + _PRIOR_POSITIVES * np.maximum(measured, 1 / positives)
-        )
-        bounds = Binomial(estimate, size / inflation**2, error).interval(level)
+        pooled = positives * measured + _PRIOR_POSITIVES * np.maximum(measured, 1 / positives)
+        size = (positives + _PRIOR_POSITIVES) / pooled / inflation**2
+        size = np.where(np.isinf(positives), np.inf, size)  # A census.
+        bounds = Binomial(estimate, size, error).interval(level)
+        if sample.weights is not None and level.tail < 0.5:
+            bounds.widened(
+                Binomial(self._with_unseen_negative(sample), size, error).interval(level).lower, bounds.upper
+            )
         if sample.has_design:
-            remark_on_design(bounds.with_fields(df=df), units)
-        return bounds.withhold(positives == sample.n, "average precision needs rows of both classes")
+            remark_on_design(bounds.with_fields(df=units.degrees_of_freedom), units)
+        return bounds.withhold(~sample.groups.any(labels == 0), "average precision needs rows of both classes")
+
+    def _with_unseen_negative(self, sample: Sample) -> Array:
+        """Where negatives were thinned, the top of the ranking often lacks one that would outweigh many positives."""
+        sides, lowered = (sample["labels"], 1 - sample["labels"]), np.empty(len(sample))
+        positive, negative = (sample.mean(own * sample.weights) / sample.mean(own) for own in sides)
+        unseen = _UNSEEN_NEGATIVES * np.fmax(negative - positive - NOISE, 0)
+        for members, (counts, scores, labels) in sample.matrices(*self.counted_columns(sample)):
+            lowered[members] = _average_precision(Ties(scores), labels, counts, unseen[members, None])
+        return np.where(unseen > 0, lowered, np.nan)
+
+
+def _average_precision(ties: Ties, labels: Array, counts: Array, negatives_on_top: Array | float = 1e-300) -> Array:
+    positives = counts * labels
+    precision = _at_or_above(ties, positives) / (_at_or_above(ties, counts) + negatives_on_top)
+    return np.asarray(np.minimum(np.vecdot(positives, precision) / positives.sum(axis=1), 1))
 
 
 def _at_or_above(ties: Ties, counts: Array) -> Array:
@@ -181,5 +191,9 @@ def _at_or_above(ties: Ties, counts: Array) -> Array:
 
 
 def _smaller_class(sample: Sample) -> Array:
-    positives = sample.total(sample["labels"])
-    return np.asarray(np.minimum(positives, sample.n - positives))
+    return np.asarray(np.minimum(*(effective_rows(sample, own) for own in (sample["labels"], 1 - sample["labels"]))))
+
+
+def _in_clumps(rows: Array, clumping: Array) -> Array:
+    """What the rows of a class are worth. However they clump, that is at least one."""
+    return np.asarray(np.maximum(rows / clumping, 1))
