@@ -20,7 +20,7 @@ from ci_accessor.data.rules import Rule
 from ci_accessor.data.sample import Sample
 from ci_accessor.kernels.segments import Array
 from ci_accessor.statistics.base import Input, Method, Statistic, register
-from ci_accessor.statistics.clumping import error_and_clumping
+from ci_accessor.statistics.clumping import error_and_clumping, excess_weight
 from ci_accessor.statistics.explanations import remark_on_design
 from ci_accessor.statistics.proportion import Proportion
 from ci_accessor.statistics.sums import Formula, Means, SumStatistic, Terms, Transform, gradient
@@ -107,6 +107,27 @@ class OfPositiveClass(OfClasses, Proportion):
             f"hits of {self.name}": lambda c, _: hits(c["value"], c["labels"]),
             f"tries of {self.name}": lambda c, _: tries(c["value"], c["labels"]),
         }
+
+    def methods(self, roles: Collection[str]) -> dict[str, Method]:
+        methods = super().methods(roles)
+
+        def default(data: Any, level: Level) -> Bounds:
+            bounds = methods["auto"].interval(data, level)
+            if isinstance(data, Sample) and data.weights is not None and level.tail < 0.5:
+                bounds.widened(*self._with_unseen_rows(data, level))
+            return bounds
+
+        mixes_classes = self.name in ("precision", "f1") and "weights" in roles
+        return methods | {"auto": replace(methods["auto"], interval=default)} if mixes_classes else methods
+
+    def _with_unseen_rows(self, sample: Sample, level: Level) -> tuple[Array, Array]:
+        """Wilson's interval allows for z squared unseen rows. Here they weigh as the heavier class does."""
+        hits, tries = (sample.n * sample.mean(term(sample.columns, np)) for term in self.sums(()).values())
+        units = Units.of(sample)
+        unseen = level.z**2 * excess_weight(sample) * units.groups.max(units.unsampled)
+        ends = np.array([hits, hits - unseen]) / (tries + np.abs(unseen))
+        lower, upper = np.where([unseen > 0, unseen < 0], _f1_of(ends) if self.name == "f1" else ends, np.nan)
+        return lower, upper
 
     def check_classes(self, labels: Mapping[str, pa.Array]) -> None:
         super().check_classes(labels)

@@ -1,4 +1,4 @@
-"""How much a design takes from the worth of rows, for scores whose intervals count rows to allow for unseen mistakes."""
+"""What rows are worth under a design, for scores whose intervals allow for mistakes that the sample lacks."""
 
 from __future__ import annotations
 
@@ -20,6 +20,13 @@ def effective_rows(sample: Sample, flags: Array) -> Array:
     return np.asarray(np.nan_to_num(sample.total(weights) ** 2 / sample.total(weights, weights)))
 
 
+def excess_weight(sample: Sample) -> Array:
+    """By how much a typical negative outweighs a typical positive, as where negatives were thinned."""
+    sides = sample["labels"], 1 - sample["labels"]
+    positive, negative = (sample.mean(own * sample.weights) / sample.mean(own) for own in sides)
+    return np.where(np.abs(negative - positive) > NOISE, negative - positive, 0)
+
+
 def effective_units(units: Units) -> Array:
     """Kish's effective number of clusters, or of rows if there are none."""
     if "cluster" not in units.sample:
@@ -31,12 +38,12 @@ def effective_units(units: Units) -> Array:
 def error_and_clumping(statistic: Statistic, units: Units) -> tuple[Array, Array]:
     """A score's standard error, and its variance over that of independent rows with the same weights.
 
-    A score without mistakes has neither variance. Then each cluster counts as one row.
+    A score without mistakes has no variance. Then each cluster counts as one row.
     """
     sample, pulls = units.sample, statistic.influence(units.sample)
     assert pulls is not None
     squares = sample.mean(pulls * pulls * (1 if sample.weights is None else sample.weights))
     error = by_influence(statistic, units).estimate.error
-    return error, np.where(
-        squares > NOISE, error**2 * (sample.n - 1) / squares, sample.effective_size / effective_units(units)
-    )
+    at_worst = units.groups.max(units.unsampled) * sample.effective_size / effective_units(units)
+    spread = error**2 * (sample.n - 1)
+    return error, np.where(spread > NOISE, spread / squares, at_worst)

@@ -18,7 +18,7 @@ from ci_accessor.data.sample import Sample
 from ci_accessor.kernels.ranks import Ties, row_dot
 from ci_accessor.kernels.segments import Array, stretches
 from ci_accessor.statistics.base import LOGIT, Input, Method, Unit, register
-from ci_accessor.statistics.clumping import effective_rows, error_and_clumping
+from ci_accessor.statistics.clumping import effective_rows, error_and_clumping, excess_weight
 from ci_accessor.statistics.explanations import remark_on_design
 from ci_accessor.statistics.ordered import Counted, RankStatistic
 from ci_accessor.statistics.proportion import Binomial
@@ -56,7 +56,8 @@ class _OfRanking(RankStatistic):
 @register("auc", score=True)
 class Auc(_OfRanking):
     undefined = "an AUC needs rows of both classes"
-    comparisons = ("delong", "mover of closed forms", "bootstrap")
+    # DeLong's difference is symmetric, and covered 87% for two models that differ on few rows.
+    comparisons = ("mover of closed forms", "delong", "bootstrap")
 
     def prepare(self, values: Array, *inputs: Array) -> Counted:
         ties, (labels,) = Ties(values), inputs
@@ -106,8 +107,8 @@ class Auc(_OfRanking):
             bounds.estimate = auc
             bounds.lower[auc == 0], bounds.upper[auc == 1] = 0, 1
         if method in ("auto", "delong-logit-widened") and level.tail < 0.5:
-            # DeLong's variance vanishes as the classes part, or as all scores tie. Yet m disjoint pairs are all in order
-            # with a chance of at most auc^m; twice as many kept the coverage over 94% in the benchmark.
+            # DeLong's variance vanishes as the classes part, or as all scores tie. Yet m disjoint pairs are all in
+            # order with a chance of at most auc^m; twice as many kept the coverage over 94% in the benchmark.
             factor, separated = level.tail ** (1 / (2 * pairs)), np.isin(auc, self.limits)
             bounds.lower[separated] = bounds.upper[separated] = auc[separated]
             bounds.widened(auc * factor, 1 - (1 - auc) * factor)
@@ -147,7 +148,7 @@ class AveragePrecision(_OfRanking):
         return dict.fromkeys(("auto", "wilson"), Method(self._wilson))
 
     def _wilson(self, sample: Sample, level: Level) -> Bounds:
-        """On the positives (Boyd, Eng and Page, 2013), and with many of them on the trials that its variance implies."""
+        """On the positives (Boyd, Eng and Page, 2013), or with many of them on the trials its variance implies."""
         sample = sample.sorted()
         estimate, labels, inflation = self.estimate(sample), sample["labels"], np.ones(1)
         positives = effective_rows(sample, labels)
@@ -171,9 +172,7 @@ class AveragePrecision(_OfRanking):
 
     def _with_unseen_negative(self, sample: Sample) -> Array:
         """Where negatives were thinned, the top of the ranking often lacks one that would outweigh many positives."""
-        sides, lowered = (sample["labels"], 1 - sample["labels"]), np.empty(len(sample))
-        positive, negative = (sample.mean(own * sample.weights) / sample.mean(own) for own in sides)
-        unseen = _UNSEEN_NEGATIVES * np.fmax(negative - positive - NOISE, 0)
+        unseen, lowered = _UNSEEN_NEGATIVES * excess_weight(sample).clip(0), np.empty(len(sample))
         for members, (counts, scores, labels) in sample.matrices(*self.counted_columns(sample)):
             lowered[members] = _average_precision(Ties(scores), labels, counts, unseen[members, None])
         return np.where(unseen > 0, lowered, np.nan)
