@@ -8,6 +8,7 @@ import numpy as np
 
 from ci_accessor.bootstrap.by_counts import GroupResampler, in_chunks
 from ci_accessor.bootstrap.draws import Purpose
+from ci_accessor.bootstrap.intervals import TOO_BIASED
 from ci_accessor.bootstrap.scheme import GroupScheme, Scheme
 from ci_accessor.data.bounds import Bounds
 from ci_accessor.data.sample import Sample
@@ -43,6 +44,7 @@ class FunctionResampler(GroupResampler):
 
     def remark(self, bounds: Bounds) -> None:
         super().remark(bounds)
+        bounds.explain(bounds.note.mentions(TOO_BIASED), TOO_BIASED)
         if self.scheme.blocks is None:
             bounds.withhold(order_matters(self._in_other_orders(), self.estimate, bounds), ORDER_MATTERS)
         for group, note in self._failures.items():

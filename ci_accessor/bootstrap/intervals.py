@@ -21,8 +21,11 @@ TEXTBOOK = ("percentile", "basic", "normal", "bca", "studentized")
 REFINED = ("studentized-limited", "percentile-widened", "percentile-expanded", "bca-expanded")
 METHODS = TEXTBOOK + REFINED
 
-# In standard errors. Past it, resamples are too unlike the sample for any correction, as for a count of distinct values.
+# In standard errors. Past it, resamples are too unlike the sample for a correction, as for a count of distinct values.
 _MOST_BIAS = 1.0
+SOME_UNDEFINED = "undefined on some resamples, which were left out"
+TOO_BIASED = "the statistic is biased in resamples, which repeat rows, and too much so to give bounds"
+_AT_AN_EXTREME = "no resample passes the estimate on one side, as for extremes, so that bound cannot be trusted"
 
 Compute = Callable[[Array, slice], Array]
 
@@ -75,11 +78,7 @@ def bootstrap(
     elif refinement == "expanded":
         _expand(bounds, source, level, link, statistic.resampling.units_per_degree)
     if is_function:
-        if refinement:  # Nothing else is known of a function's range.
-            bounds.lower, bounds.upper = (
-                np.minimum(np.maximum(end, least), greatest) for end in (bounds.lower, bounds.upper)
-            )
-        bounds.remark((np.abs(special.ndtri(below)) > _MOST_BIAS) & ~np.isnan(bounds.lower), BIASED)
+        _heed_replicates(bounds, level, least, greatest, below, is_refined=bool(refinement))
     if level.details:
         df, shortfall = source.small_sample()
         error = (
@@ -87,6 +86,20 @@ def bootstrap(
         )
         bounds.with_fields(std_error=error, df=df if refinement in ("limited", "expanded") else df * np.nan)
     return bounds
+
+
+def _heed_replicates(
+    bounds: Bounds, level: Level, least: Array, greatest: Array, below: Array, *, is_refined: bool
+) -> None:
+    """All that is known of a function is what its replicates show. `below` is their share under the estimate."""
+    estimate, known = bounds.estimate, ~np.isnan(bounds.lower)
+    biased = known & (np.abs(special.ndtri(below)) > _MOST_BIAS)
+    bounds.remark(known & ((least == estimate) != (greatest == estimate)) & ~biased, _AT_AN_EXTREME)
+    bounds.remark(biased, BIASED)
+    if is_refined:
+        bounds.lower, bounds.upper = np.clip([bounds.lower, bounds.upper], least, greatest)
+        holds = (bounds.lower <= estimate) & (estimate <= bounds.upper) & (bounds.lower < bounds.upper)
+        bounds.withhold(biased & ~holds & (level.tail < 0.25), TOO_BIASED)
 
 
 def _simulate(
@@ -102,7 +115,7 @@ def _simulate(
 
     # Many replicates are many megabytes: then one group's are held at a time, and its ranges are shared out.
     each(run, source.tiles(), threads=source.threads and source.draws.resamples < 1_000_000)
-    bounds.remark(defined < source.draws.resamples, "undefined on some resamples, which were left out")
+    bounds.remark(defined < source.draws.resamples, SOME_UNDEFINED)
     return bounds.withhold(defined < source.draws.resamples / 2, "undefined on most resamples; needs more rows")
 
 

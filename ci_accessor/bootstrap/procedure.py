@@ -172,7 +172,7 @@ class Bootstrap:
             )
         if method in REFINED:
             bounds.clipped(*statistic.limits)
-        else:
+        if method not in REFINED or statistic.computed_from == "rows":  # A function's bounds end at its replicates.
             remark_on_textbook(bounds, sample.n, statistic.limits, level)
         statistic.caution(source.scheme.sample, bounds)
         source.remark(bounds)

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from ci_accessor.bootstrap.by_frames import FrameResampler
 from ci_accessor.bootstrap.draws import Draws
-from ci_accessor.bootstrap.intervals import REFINED, bootstrap
+from ci_accessor.bootstrap.intervals import bootstrap
 from ci_accessor.bootstrap.procedure import Bootstrap, remark_on_textbook
 from ci_accessor.bootstrap.scheme import Scheme
 from ci_accessor.data.bounds import Bounds, Level
@@ -86,10 +86,11 @@ class Applied(Analysis):
         return 1
 
     def check_results(self, rows: Rows) -> None:
-        failed, notes = rows.fields["note"].mentions(_FAILED), list(rows.fields["note"].words)
+        notes = rows.fields["note"]
+        failed = notes.mentions(_FAILED) & np.isnan(rows.fields["estimate"])
         if failed.any() and (failed | (rows.fields["n"] == 0)).all():
             raise ValueError(
-                f"On the data of every group, {notes[rows.fields['note'].codes[failed][0]].rstrip('.')}. It was given "
+                f"On the data of every group, {list(notes.words)[notes.codes[failed][0]].rstrip('.')}. It was given "
                 f"a {type(self.frame).__name__} of {', '.join(map(repr, self.function.names))}."
             )
 
@@ -136,8 +137,7 @@ class Applied(Analysis):
         if np.isnan(design.lower[0]):
             return source.names, replace(Bounds.missing(source.estimate, method), note=design.note, extra=design.extra)
         bounds = bootstrap(source, level, method, statistic, IDENTITY).with_fields(**design.extra)
-        if method not in REFINED:
-            remark_on_textbook(bounds, n, statistic.limits, level)
+        remark_on_textbook(bounds, n, statistic.limits, level)
         source.remark(bounds)
         bounds.remark(~np.isnan(bounds.lower), design.note)
         return source.names, open_unwanted(explain(bounds, level, statistic, n, lambda: n < 0), level, statistic.limits)

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from ci_accessor.data.bounds import Bounds
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.texts import Texts
 from ci_accessor.kernels.segments import Array
@@ -61,7 +60,8 @@ class Function(Statistic):
         try:
             returned = self.function(*arguments, **keywords)
         except (AttributeError, TypeError) as error:
-            raise TypeError(self.explanation(self.describe(error))) from error
+            kind = AttributeError if isinstance(error, AttributeError) else TypeError
+            raise kind(self.explanation(self.describe(error))) from error
         result = np.asarray(returned)
         if result.dtype.kind not in "biuf" or (result.shape != shape and (shape or result.size != 1)):
             found = f"an array of shape {result.shape}" if result.ndim else repr(returned)
@@ -75,12 +75,6 @@ class Function(Statistic):
         """Predictions that go with labels are of the same classes."""
         return ("value", "labels") if "labels" in self.inputs else ("value",)
 
-    def caution(self, sample: Sample, bounds: Bounds) -> None:
-        largest, smallest = sample.groups.max(sample["value"]), sample.groups.min(sample["value"])
-        extreme = (bounds.estimate == largest) | (bounds.estimate == smallest) | (bounds.estimate == largest - smallest)
-        stuck = (bounds.lower == bounds.estimate) != (bounds.upper == bounds.estimate)
-        bounds.remark(extreme & stuck, "no resample passes the sample's extremes, so one bound cannot be trusted")
-
     def check_results(self, estimates: Array, notes: Texts) -> None:
         failed = notes.mentions(f"{self.name} raised ")
         if failed.any() and np.isnan(estimates).all():
@@ -93,8 +87,9 @@ class Function(Statistic):
 
     def explanation(self, failure: str) -> str:
         return (
-            f"{failure.rstrip('.')}. It was given NumPy arrays of floats: {', '.join(self.roles)}. If it expects a Series or "
-            'a frame, use .ci.apply(), which gives it each resample as a frame: .ci.apply(lambda rows: f(rows["x"])).'
+            f"{failure.rstrip('.')}. It was given NumPy arrays of floats: {', '.join(self.roles)}. If it expects a "
+            "Series or a frame, use .ci.apply(), which gives it each resample as a frame: "
+            '.ci.apply(lambda rows: f(rows["x"])).'
         )
 
     def columns(self, sample: Sample) -> list[Array]:

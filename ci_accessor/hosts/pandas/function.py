@@ -37,11 +37,20 @@ class PandasFunction(FrameFunction):
         frame = pd.DataFrame(dict(enumerate(series))).set_axis(pd.Index(self.names), axis=1)
         return frame.iloc[:, 0] if self.is_series else frame
 
-    def frames(self, frame: Any, rows: Array, parts: Segments) -> Iterator[Any]:
+    def take(self, frame: Any, rows: Array) -> Any:
+        return frame.take(rows)
+
+    def lists(self, frame: Any) -> Iterator[list[Any]]:
+        return (column.tolist() for _, column in (() if frame.ndim == 1 else frame.items()))
+
+    def with_column(self, taken: Any, position: int, frame: Any, rows: Array) -> Any:
+        taken.isetitem(position, frame.iloc[rows, position].set_axis(taken.index))
+        return taken
+
+    def frames(self, taken: Any, parts: Segments) -> Iterator[Any]:
         """An index that only numbers the rows is renewed, since repeated labels break alignment in many functions."""
-        taken = frame.take(rows)
-        if frame.index.names == [None] and frame.index.dtype.kind in "iu":
-            taken.index = pd.Index(np.arange(len(rows)) - parts.starts.repeat(parts.sizes))
+        if taken.index.names == [None] and taken.index.dtype.kind in "iu":
+            taken.index = pd.Index(np.arange(len(taken)) - parts.starts.repeat(parts.sizes))
         return (taken.iloc[start:stop] for start, stop in zip(parts.starts.tolist(), parts.stops.tolist(), strict=True))
 
     def unpacked(self, returned: Any) -> Any:

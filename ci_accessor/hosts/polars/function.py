@@ -32,7 +32,8 @@ class PolarsFunction(FrameFunction):
         for name, dtype in empty.group_by(_RESAMPLE).agg(self.function).drop(_RESAMPLE).collect_schema().items():
             if not (dtype.is_numeric() or dtype == pl.Boolean):
                 raise TypeError(
-                    f"The expression {name!r} gives {dtype} for each resample. It must aggregate to one number, as pl.col('x').mean() does."
+                    f"The expression {name!r} gives {dtype} for each resample. It must aggregate to one number, "
+                    "as pl.col('x').mean() does."
                 )
 
     def load(self, columns: Sequence[Column]) -> Any:
@@ -46,22 +47,30 @@ class PolarsFunction(FrameFunction):
             else pl.DataFrame({own.name: own for own in series}).rechunk()
         )
 
-    def frames(self, frame: Any, rows: Array, parts: Segments) -> Iterator[Any]:
-        taken = frame[rows]
-        return (
-            taken.slice(start, size) for start, size in zip(parts.starts.tolist(), parts.sizes.tolist(), strict=True)
-        )
+    def take(self, frame: Any, rows: Array) -> Any:
+        return frame[rows.astype(np.uint32)]
+
+    def lists(self, frame: Any) -> Iterator[list[Any]]:
+        return (column.to_list() for column in (() if isinstance(frame, pl.Series) else frame))
+
+    def with_column(self, taken: Any, position: int, frame: Any, rows: Array) -> Any:
+        return taken.with_columns(frame.to_series(position).gather(rows))
+
+    def frames(self, taken: Any, parts: Segments) -> Iterator[Any]:
+        return map(taken.slice, parts.starts.tolist(), parts.sizes.tolist())
 
     def unpacked(self, returned: Any) -> Any:
+        if isinstance(returned, pl.Expr):
+            raise TypeError("The function returned an expression. Give that to apply() itself, without a function.")
         if isinstance(returned, pl.DataFrame) and len(returned) == 1:
             return returned.row(0, named=True)
         return returned.to_list() if isinstance(returned, pl.Series) else PandasFunction.unpack(returned)
 
-    def evaluate(self, frame: Any, rows: Array, parts: Segments) -> Outputs:
+    def evaluate(self, taken: Any, parts: Segments) -> Outputs:
         if callable(self.function):
-            return super().evaluate(frame, rows, parts)
+            return super().evaluate(taken, parts)
         # Told that the numbers are sorted, polars takes each resample as a slice.
         numbers = pl.Series(_RESAMPLE, np.arange(len(parts), dtype=np.uint32).repeat(parts.sizes)).set_sorted()
-        groups = frame[rows.astype(np.uint32)].with_columns(numbers).lazy().group_by(_RESAMPLE, maintain_order=True)
+        groups = taken.with_columns(numbers).lazy().group_by(_RESAMPLE, maintain_order=True)
         found = groups.agg(self.function).collect(engine="in-memory").drop(_RESAMPLE)
         return Outputs({own.name: as_floats(own) for own in found})
