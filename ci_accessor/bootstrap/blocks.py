@@ -37,8 +37,10 @@ class Blocks:
         series = [standardized(own, groups)[0] for own in series]
         series = [own - groups.broadcast(groups.sum(own) / n) for own in series]
         lengths, missed = np.empty(len(n), np.intp), np.empty(len(n))
+        # A spread's memory is often too faint to be seen at any one lag, yet long enough to add up.
+        least = np.cbrt(n) * statistic.resampling.symmetric_in_blocks
         for group, rows in enumerate(map(slice, groups.starts, groups.stops)):
-            wanted = max(optimal_length(own[rows]) for own in series) if block == "auto" else block
+            wanted = max(least[group], *(optimal_length(own[rows]) for own in series)) if block == "auto" else block
             lengths[group] = length = min(max(ceil(wanted), 1), n[group])
             sums = block_sums(series[0][rows], length)
             missed[group] = np.sum(sums * np.roll(sums, length)) / np.sum(sums * sums)

@@ -33,7 +33,7 @@ def of_closed_forms(setting: Setting) -> dict[str, Method]:
 
 
 def of_placements(setting: Setting) -> dict[str, Method]:
-    """DeLong's difference of two AUCs. Where an arm's own interval needs widening, the default combines those instead."""
+    """DeLong's difference of two AUCs. Where an arm's own interval needs widening, the default combines those."""
     if setting.is_ratio or setting.has_design:
         return {}
     each_arm = ClosedForm(setting.statistic, setting.roles)
@@ -124,7 +124,7 @@ def correlation_of(setting: Setting, arms: Arms[Any]) -> Array | float:
 
 
 def _shrunk(correlation: Array | float, arms: Arms[Any]) -> Array:
-    """With few rows on which the arms disagree, the correlation is overstated. This is Newcombe's correction at a half."""
+    """With few rows on which the arms disagree, the correlation is overstated. At a half, Newcombe corrects it so."""
     return np.where(
         correlation > 0, np.maximum(correlation - 2 / np.minimum(arms.arm.n, arms.control.n), 0), correlation
     )

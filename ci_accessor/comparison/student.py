@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -100,13 +101,21 @@ def _unpaired(setting: Setting, arm: Linearized, control: Linearized) -> Sequenc
     return () if setting.paired else (arm.estimate, control.estimate)
 
 
+def _with_balance(contrast: Estimate, arms: Sequence[Estimate]) -> Estimate:
+    """Arms that share their units have one error, which is as uncertain as that of the less balanced."""
+    if contrast.parts or not arms:
+        return contrast
+    return replace(contrast, balance=np.minimum(arms[0].balance, arms[1].balance))
+
+
 def _difference(
     name: str, corrects: bool, arm: Linearized, control: Linearized, level: Level, own: Sequence[Estimate]
 ) -> Bounds:
     estimate = arm.plus(control, -1).estimate
     if not corrects:
         return estimate.student(level, name)
-    bounds, t = corrected(estimate, level, name), level.t(estimate.df)
+    estimate = _with_balance(estimate, own)
+    bounds, t = corrected(estimate, level, name), level.t(estimate.balanced().df)
     if own and np.count_nonzero(step := np.subtract(*unseen_tail(own[0], own[1], t))):
         centre, margin = estimate.value + t * step, t * np.hypot(estimate.error, step)
         _reach(bounds, step != 0, centre - margin, centre + margin, name)
@@ -115,8 +124,13 @@ def _difference(
 
 def _corrected_ratio(name: str, arm: Linearized, control: Linearized, level: Level, own: Sequence[Estimate]) -> Bounds:
     quotient = arm.quotient(control)
-    (below, above, changed), t = critical_values(quotient.ratio, level), level.t(quotient.ratio.df)
-    bounds = named_corrected(quotient.fieller(level, name, (below, above)), changed, name)
+    ratio = quotient.ratio = _with_balance(quotient.ratio, own).balanced()
+    (below, above, changed), t = critical_values(ratio, level), level.t(ratio.df)
+    bounds = named_corrected(quotient.fieller(level, name), changed | (ratio.balance < 1), name)
+    if changed.any():  # Near its pole Fieller's root would magnify the correction, so a bound moves at most linearly.
+        lower = np.maximum(quotient.fieller_root(-below), bounds.lower - (below - t) * ratio.error)
+        upper = np.minimum(quotient.fieller_root(above), bounds.upper + (above - t) * ratio.error)
+        _reach(bounds, changed, lower, upper, name)
     steps = unseen_tail(own[0], own[1], t) if own else (0 * t, 0 * t)
     if np.count_nonzero(moved := np.add(*steps) != 0):
         errors = np.hypot(arm.estimate.error, steps[0]), np.hypot(control.estimate.error, steps[1])

@@ -14,15 +14,16 @@ from ci_accessor.statistics.ratio_of_sums import RatioOfSums
 
 
 def effective_size(
-    statistic: RatioOfSums, sample: Sample, level: Level, *, binomial: bool
-) -> tuple[Array, Array, Array]:
-    """The estimate, the size that would give its variance, and its standard error.
+    statistic: RatioOfSums, sample: Sample, level: Level, *, binomial: bool, balanced: bool
+) -> tuple[Array, Array, Array, Array]:
+    """The estimate, the size that would give its variance, its standard error, and that error's degrees of freedom.
 
     A rare event's variance is often underestimated, so the size is capped at Kish's, times whatever strata and a
     finite population gain. It is then shrunk so that the normal quantile gives the width of Student's.
     """
     units, terms = Units.of(sample), statistic.terms(sample)
     estimate = linearize_units(terms, units, "jackknife").estimate
+    df = estimate.balanced().df if balanced else estimate.df
     top, *bottom = (np.asarray(own, float) for own in statistic.spec(sample.columns).evaluate(sample.columns).values())
     value = np.where(sample.groups.any(top != 0), estimate.value, 0 * estimate.value)
     if binomial:  # Sums of weights can round to just past an end.
@@ -38,7 +39,7 @@ def effective_size(
     size = value * (1 - value if binomial else 1) / estimate.error**2
     size = np.where(varies & (size > 0), np.fmin(size, cap), cap)
     if "cluster" not in sample:
-        return value, size / level.inflation(estimate.df) ** 2, estimate.error
+        return value, size / level.inflation(df) ** 2, estimate.error, df
 
     def kish(values: Array | None) -> Array:
         totals = units.weighted_totals(values)
@@ -47,7 +48,7 @@ def effective_size(
     trials = bottom[0] if bottom else None
     least = kish(trials) * (1 if binomial or trials is None else sample.mean(trials))
     with_events = np.minimum(kish(top), kish((1 if trials is None else trials) - top)) if binomial else kish(top)
-    return value, allowing_for_rare_events(size, least, with_events, estimate.df, level), estimate.error
+    return value, allowing_for_rare_events(size, least, with_events, df, level), estimate.error, df
 
 
 def allowing_for_rare_events(size: Array, least: Array, with_events: Array, df: Array, level: Level) -> Array:

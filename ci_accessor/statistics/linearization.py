@@ -24,6 +24,7 @@ from ci_accessor.kernels.chunks import RowChunks, without_each
 from ci_accessor.kernels.lazy import lazy
 from ci_accessor.kernels.segments import Array, power_of_two
 from ci_accessor.statistics.base import Statistic
+from ci_accessor.statistics.leverage import balance
 from ci_accessor.statistics.student import Estimate, Quotient
 from ci_accessor.statistics.sums import RATIO, Comoments, Means, SumStatistic, Terms, Transform, gradient, mean_terms
 
@@ -195,6 +196,7 @@ class UnitInfluence(Influence):
             skew=estimate.skew + denominator_skew(lean),
             units=count,
             evidence=(np.where(few, seen, estimate.skew), n),
+            balance=np.where(few, balance(units, weights), 1),
         )
 
 
@@ -252,7 +254,7 @@ class Linearized:
 
 
 def denominator_skew(lean: Array) -> Array:
-    """What acts on t as a skew, where a denominator's relative error has this covariance with the standardized error."""
+    """What acts on t as a skew, given the covariance of the standardized error and the denominator's relative one."""
     return -3 * lean
 
 

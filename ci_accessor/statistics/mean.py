@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -16,6 +17,7 @@ from ci_accessor.data.rules import zero_or_one
 from ci_accessor.data.sample import DESIGN_ROLES, Sample
 from ci_accessor.kernels.segments import Array
 from ci_accessor.statistics.base import LOG, Data, Method, Resampling, Unit, register
+from ci_accessor.statistics.closed_form import ClosedForm, remark_on_assumed_binary
 from ci_accessor.statistics.explanations import remark_on_weights
 from ci_accessor.statistics.linearization import linearize_moments, with_errors
 from ci_accessor.statistics.proportion import Proportion
@@ -26,11 +28,17 @@ from ci_accessor.statistics.sums import EXP, MEAN, Comoments, Terms
 VALUE_SKEW = with_errors(MomentSpec({"value": column("value")}))
 NOT_BINARY = MomentSpec(flags={"not 0/1": lambda c, _: (c["value"] != 0) & (c["value"] != 1)})
 _WEIGHTED = MomentSpec({role: column(role) for role in ("value", "weights")}, frozenset({("value", "weights")}))
+_RARE = 10  # Effective events. From twice as many, a count is about normal.
 
 
 def is_binary(data: Data) -> Array:
     """The groups that hold only 0 and 1."""
     return ~data.moments(NOT_BINARY).flags["not 0/1"] & (not data.kind.temporal)
+
+
+def _sure_of_sides(sample: Sample, level: Level) -> Array:
+    """On its short side a sample's extreme is past the mean all but 2^-n of the time."""
+    return np.asarray(0.5**sample.n < level.tail / 10)
 
 
 def _weighted(moments: Moments, level: Level) -> Bounds:
@@ -67,7 +75,7 @@ class Mean(RatioOfSums):
             methods["t"] = methods["linearized"]
         if design == {"weights"}:
             methods["linearized"] = Method(_weighted, with_errors(_WEIGHTED))
-        for name in ("wilson", "wilson-cluster"):
+        for name in (name for name in proportion if name.startswith("wilson")):
             rule = zero_or_one("value", f"method={name!r} is for 0/1 data; leave method at 'auto'.")
             methods[name] = replace(proportion[name], rules=(rule,), binary=lambda data: np.ones(len(data), bool))
         moments = None if design else VALUE_SKEW | NOT_BINARY
@@ -88,9 +96,9 @@ class Mean(RatioOfSums):
         return super().prefers_closed_form(sample) | is_binary(sample)
 
     def refine(self, bounds: Bounds, sample: Sample, level: Level) -> None:
-        """On its short side a sample's extreme is past the mean all but 2^-n of the time, so amounts stay positive."""
+        """A bound stops at the sample's extreme on its short side, so amounts stay positive."""
         least, most = sample.groups.min(sample["value"]), sample.groups.max(sample["value"])
-        sure, leans_left = 0.5**sample.n < level.tail / 10, bounds.estimate - least < most - bounds.estimate
+        sure, leans_left = _sure_of_sides(sample, level), bounds.estimate - least < most - bounds.estimate
         bounds.lower = np.where(sure & leans_left, np.maximum(bounds.lower, least), bounds.lower)
         bounds.upper = np.where(sure & ~leans_left, np.minimum(bounds.upper, most), bounds.upper)
 
@@ -143,4 +151,28 @@ class PopulationTotal(RatioOfSums):
     def methods(self, roles: Collection[str]) -> dict[str, Method]:
         """Its jackknife equals its linearization."""
         methods = self.design_methods(roles)
-        return methods | {"auto": methods["linearized-hall"]}
+        default = Method(partial(self._default, methods["linearized-hall"]))
+        return methods | dict.fromkeys(("auto", "linearized-hall", "linearized-widened"), default)
+
+    def prefers_closed_form(self, sample: Sample) -> Array:
+        return super().prefers_closed_form(sample) | is_binary(sample)
+
+    def _default(self, by_design: Method, sample: Sample, level: Level) -> Bounds:
+        """A count of a rare outcome also holds its proportion's interval, times the size of the population."""
+        assert sample.sampling_weights is not None
+        bounds, size = by_design.interval(sample, level), sample.total(sample.sampling_weights)
+        rarer = np.minimum(bounds.estimate, size - bounds.estimate).clip(0)
+        events = np.where(rarer > 1e-12 * size, (rarer / bounds.field("std_error")) ** 2, 0)
+        rarity = (2 - events / _RARE).clip(0, 1) * (bounds.estimate >= 0) * (bounds.estimate <= size * (1 + 1e-12))
+        if (some := rarity.nonzero()[0]).size and (some := some[is_binary(sample.take(some))]).size:
+            share = ClosedForm(Proportion(), frozenset(sample.columns)).bounds(sample.take(some), level.both_sides())
+            down, up = np.zeros((2, len(sample)))
+            down[some] = np.fmax(bounds.lower[some] - size[some] * share.lower, 0) * (share.estimate > 0.5)
+            up[some] = np.fmax(size[some] * share.upper - bounds.upper[some], 0) * (share.estimate <= 0.5)
+            bounds.lower, bounds.upper = bounds.lower - rarity * down, bounds.upper + rarity * up
+            bounds.method[down + up > 0] = "linearized-widened"
+            remark_on_assumed_binary(bounds, (down + up > 0) & (events == 0), sample.kind)
+        if (negative := bounds.lower < 0).any():  # As for a mean, enough rows show that the values are amounts.
+            amounts = (sample.groups.min(sample["value"]) >= 0) & (_sure_of_sides(sample, level) | is_binary(sample))
+            bounds.lower[negative & amounts] = 0
+        return bounds

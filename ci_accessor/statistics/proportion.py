@@ -22,6 +22,7 @@ from ci_accessor.kernels.segments import Array
 from ci_accessor.statistics.base import LOGIT, Data, Input, Method, Resampling, register
 from ci_accessor.statistics.effective_size import allowing_for_rare_events, effective_size, jackknife_error
 from ci_accessor.statistics.explanations import remark_on_design
+from ci_accessor.statistics.leverage import with_degrees_of_freedom
 from ci_accessor.statistics.linearization import with_errors
 from ci_accessor.statistics.ratio_of_sums import RatioOfSums
 
@@ -78,6 +79,7 @@ class Binomial:
     trials: Array
     error: Array
     clumped: Array | bool = False  # Whether the trials come in clusters.
+    df: Array | None = None  # Under a design, those of the error.
 
     @classmethod
     def of(cls, p: Array, trials: Array) -> Binomial:
@@ -144,14 +146,16 @@ class Proportion(RatioOfSums):
             binomial, clustered = self.binomial(data, level, method)
             bounds = self.mapped(binomial.interval(level, method))
             bounds.method = bounds.method.formatted("{}-cluster").where(clustered, bounds.method)
-            if isinstance(data, Sample):
+            if isinstance(data, Sample) and binomial.df is not None:
                 units = Units.of(data)
-                remark_on_design(bounds.with_fields(df=units.degrees_of_freedom), units, few="cluster" in data)
+                remark_on_design(with_degrees_of_freedom(bounds, binomial.df, units), units, few="cluster" in data)
             return bounds
 
         moments = self.moments(roles)
         methods = {name: Method(partial(interval, name), moments) for name in ("auto", *BINOMIAL)}
         clustered = Method(partial(interval, "wilson-cluster"), moments if "trials" in roles else None)
+        if "cluster" in roles:
+            methods["wilson-cluster-widened"] = methods["auto"]
         return self.design_methods(roles) | methods | {"wilson-cluster": clustered}
 
     @staticmethod
@@ -163,9 +167,8 @@ class Proportion(RatioOfSums):
     def binomial(self, data: Sample | Moments, level: Level, method: str = "auto") -> tuple[Binomial, Array]:
         """What the interval is built on, and the groups whose variance was measured instead of assumed."""
         if isinstance(data, Sample):
-            return Binomial(*effective_size(self, data, level, binomial=True), clumped="cluster" in data), np.ones(
-                len(data), bool
-            )
+            p, size, error, df = effective_size(self, data, level, binomial=True, balanced=method == "auto")
+            return Binomial(p, size, error, "cluster" in data, df), np.ones(len(data), bool)
         pooled = self.pooled([data.means[name] for name in self.sums(data.means)], data.n)
         trials = pooled.trials
         if "trials" not in data.means or method in BINOMIAL:

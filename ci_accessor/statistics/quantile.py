@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -17,6 +18,7 @@ from ci_accessor.kernels.segments import Array, dense
 from ci_accessor.statistics.base import Method, Resampling, Unit, independent_only, register
 from ci_accessor.statistics.binomial_ranks import fractional_lower_rank, lower_rank, rows_needed
 from ci_accessor.statistics.explanations import remark_on_design
+from ci_accessor.statistics.leverage import with_degrees_of_freedom
 from ci_accessor.statistics.linearization import linearize_units
 from ci_accessor.statistics.ordered import OrderStatistic
 from ci_accessor.statistics.sums import mean_terms
@@ -46,8 +48,11 @@ class Quantile(OrderStatistic):
         self.quantiles = (self.q,)
 
     def methods(self, roles: Collection[str]) -> dict[str, Method]:
-        order, woodruff = Method(self._order, ranks="counts" not in roles), Method(self._woodruff)
-        return {"auto": woodruff, "woodruff": woodruff} | independent_only(roles, {"auto": order, "order": order})
+        order = Method(self._order, ranks="counts" not in roles)
+        designed = dict.fromkeys(("auto", "woodruff-widened"), Method(partial(self._woodruff, balanced=True)))
+        return (
+            designed | {"woodruff": Method(self._woodruff)} | independent_only(roles, {"auto": order, "order": order})
+        )
 
     def of_ranks(self, ranks: Ranks) -> Array:
         return ranks.quantile(self.q)
@@ -92,21 +97,22 @@ class Quantile(OrderStatistic):
         bounds.remark(no_upper & ~no_lower, f"the upper bound needs {above} rows")
         return bounds.remark(no_lower & no_upper, f"both bounds need {max(below, above)} rows")
 
-    def _woodruff(self, sample: Sample, level: Level) -> Bounds:
+    def _woodruff(self, sample: Sample, level: Level, *, balanced: bool = False) -> Bounds:
         """Invert an interval for the share of the population that lies below the quantile (Woodruff, 1952)."""
         sample = sample.sorted()
         units, ranks, q = Units.of(sample), sample.ranks(), self.q
         estimate = self.of_ranks(ranks)
         below = (sample["value"] <= sample.groups.broadcast(estimate)).astype(float)
         share = linearize_units(mean_terms(below, sample.groups), units, "linearized").estimate
+        share = share.balanced() if balanced else share
         size = share.value * (1 - share.value) / share.error**2
         size = np.where((share.error > 1e-12) & (size > 0), size, sample.effective_size)
         size[units.groups.sum(units.unsampled) == 0] = inf
         margin = level.t(share.df) * np.sqrt(q * (1 - q) / size)
         lower, upper = (ranks.step(q + side * margin) for side in (-1, 1))
         bounds = remark_on_constant(Bounds.of(estimate, lower, upper, "woodruff").holding_estimate(level), ranks)
-        bounds.with_fields(std_error=(upper - lower) / (2 * level.t(share.df)), df=share.df)
-        bounds.with_fields(design_effect=sample.n / size)
+        bounds.with_fields(std_error=(upper - lower) / (2 * level.t(share.df)), design_effect=sample.n / size)
+        with_degrees_of_freedom(bounds, share.df, units)
         no_lower, no_upper = q - margin <= 0, q + margin >= 1
         bounds.lower[no_lower], bounds.upper[no_upper] = -np.inf, np.inf
         remark_on_design(bounds, units)

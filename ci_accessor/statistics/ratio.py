@@ -15,7 +15,7 @@ from ci_accessor.statistics.ratio_of_sums import RatioOfSums
 from ci_accessor.statistics.skewness import critical_values, named_corrected
 from ci_accessor.statistics.student import Quotient
 
-# The default moves from the linearized interval to Fieller's while the denominator's relative error rises between these.
+# The default moves from the linearized interval to Fieller's as the denominator's relative error rises between these.
 _FIELLER_FROM, _FIELLER_AT = 0.15, 0.25
 
 

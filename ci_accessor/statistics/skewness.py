@@ -18,7 +18,7 @@ from ci_accessor.statistics.student import Estimate
 # leaves it exactly on about 88% of them, at any size.
 _HARMLESS_SKEW = 0.05
 _ERRORS_OF_ONE_SAMPLE, _ERRORS_OF_TWO = 1.6, 1.9
-# The least and greatest multiples of t. Past 2.5 the cube root turns vertical; 1.15 keeps equal arms near Welch's width.
+# The least and greatest multiples of t. Past 2.5 the cube root turns vertical; 1.15 keeps equal arms near Welch's.
 _SHORT_SIDE, _LONG_SIDE, _LONG_SIDE_OF_TWO = 0.95, 2.5, 1.15
 
 
@@ -59,10 +59,13 @@ def critical_values(estimate: Estimate, level: Level) -> tuple[Array, Array, Arr
 
 
 def corrected(estimate: Estimate, level: Level, method: str) -> Bounds:
+    estimate = estimate.balanced()
     below, above, changed = critical_values(estimate, level)
     value, error = estimate.value, estimate.error
     bounds = Bounds.of(value, value - below * error, value + above * error, method)
-    return named_corrected(bounds, changed, method).with_fields(std_error=error, df=estimate.df)
+    return named_corrected(bounds, changed | (estimate.balance < 1), method).with_fields(
+        std_error=error, df=estimate.df
+    )
 
 
 def named_corrected(bounds: Bounds, changed: Array, method: str) -> Bounds:

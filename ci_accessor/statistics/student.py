@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
@@ -26,6 +26,7 @@ class Estimate:
     parts: Sequence[Estimate] = ()
     # The skew and number of the units put on one scale, where these tell better whether the data are skewed at all.
     evidence: tuple[Array, Array] | None = None
+    balance: Array | float = 1.0  # The share of `df` that a default keeps, where clusters are very unequal.
 
     @staticmethod
     def of_parts(value: Array, parts: Sequence[Estimate]) -> Estimate:
@@ -34,9 +35,13 @@ class Estimate:
             return parts[0]
         error, units = reduce(np.hypot, (part.error for part in parts)), np.sum([part.units for part in parts], axis=0)
         shares = [np.where(error > 0, (part.error / error) ** 2, 1 / len(parts)) for part in parts]
-        df = 1 / np.sum([share**2 / part.df for share, part in zip(shares, parts, strict=True)], axis=0)
+        noises = [share**2 / part.df for share, part in zip(shares, parts, strict=True)]
+        balance = sum(noises) / sum(noise / part.balance for noise, part in zip(noises, parts, strict=True))
         skews = [part.skew * share**1.5 for share, part in zip(shares, parts, strict=True)]
-        return Estimate(value, error, df, np.sum(skews, axis=0), units, parts)
+        return Estimate(value, error, 1 / np.sum(noises, axis=0), np.sum(skews, axis=0), units, parts, balance=balance)
+
+    def balanced(self) -> Estimate:
+        return replace(self, df=self.df * np.fmin(self.balance, 1))
 
     def student(self, level: Level, method: str) -> Bounds:
         return Bounds.around(self.value, level.t(self.df) * self.error, method).with_fields(

@@ -14,6 +14,7 @@ from ci_accessor.data.moments import Moments, MomentSpec, column, shifted, varia
 from ci_accessor.data.sample import Sample
 from ci_accessor.kernels.segments import Array, dense
 from ci_accessor.statistics.base import LOG, Method, Resampling, Unit, independent_only, register
+from ci_accessor.statistics.skewness import ramp
 from ci_accessor.statistics.student import is_skewed
 from ci_accessor.statistics.sums import (
     EXP,
@@ -27,6 +28,8 @@ from ci_accessor.statistics.sums import (
 )
 
 FEWEST_FOR_KURTOSIS = 5  # Bonett's trimmed mean is not defined for fewer.
+# Bonett's interval stands within this many standard errors of a normal shape, or if it would grow by a harmless share.
+_NOT_NORMAL, _HARMLESS, _MOST_WIDENING = 1.9, 0.1, 0.75
 _SQUARES = MomentSpec({"value": column("value")}, frozenset({("value", "value")}))
 
 
@@ -59,7 +62,8 @@ class Std(SumStatistic):
     limits = (0.0, inf)
     link = LOG
     unit = Unit.DISTANCE
-    resampling = Resampling("studentized-limited", pivot_range=(0.0, 1.75), symmetric_in_blocks=True)
+    # Its error rests on the fourth moment, of which each cluster or block tells little.
+    resampling = Resampling("studentized-limited", (0.0, 1.75), units_per_degree=5, symmetric_in_blocks=True)
     comparisons = ("mover", "bootstrap")
 
     def spec(self, roles: Collection[str]) -> MomentSpec:
@@ -84,7 +88,8 @@ class Std(SumStatistic):
         def powered(interval: Callable[[Any, Level], Bounds]) -> Callable[[Any, Level], Bounds]:
             return lambda data, level: interval(data, level).mapped(lambda std: std**self.power)
 
-        methods = {"auto": Method(powered(_default)), "bonett": Method(powered(_bonett))}
+        methods = dict.fromkeys(("auto", "bonett-widened"), Method(powered(_default)))
+        methods["bonett"] = Method(powered(_bonett))
         return independent_only(roles, methods | {"chi-square": Method(powered(_chi_square), _SQUARES)})
 
     def refine(self, bounds: Bounds, sample: Sample, level: Level) -> None:
@@ -107,7 +112,8 @@ def _default(sample: Sample, level: Level) -> Bounds:
         bounds = _chi_square(sample.moments(_SQUARES), level)
         return bounds.remark(sample.n > 1, f"under {FEWEST_FOR_KURTOSIS} rows: assumes normal data")
 
-    return piecewise(sample, [(sample.n < FEWEST_FOR_KURTOSIS, assuming_normal)], lambda rows: _bonett(rows, level))
+    few = sample.n < FEWEST_FOR_KURTOSIS
+    return piecewise(sample, [(few, assuming_normal)], lambda rows: _bonett(rows, level, widened=True))
 
 
 def _powers(values: Array, centre: Array, scale: Array, offset: Array | float = 0) -> list[Array]:
@@ -152,7 +158,19 @@ def _about_trimmed_mean(sample: Sample) -> tuple[list[Array], Array]:
     return sample.means(_powers, [values], [low, scale, trimmed]), scale
 
 
-def _bonett(sample: Sample, level: Level) -> Bounds:
+def _unseen_tail(n: Array, skew: Array, kurtosis: Array) -> Array:
+    """The share by which the upper margin grows: twice the variance's relative error, unless the rows look normal.
+
+    The mean and variances of a normal sample's skew and kurtosis are Pearson's (1930).
+    """
+    skew_noise = np.sqrt(6 * (n - 2) / ((n + 1) * (n + 3)))
+    kurtosis_noise = np.sqrt(24 * n * (n - 2) * (n - 3) / ((n + 3) * (n + 5))) / (n + 1)
+    errors = np.maximum(np.abs(skew) / skew_noise, (kurtosis - 3 * (n - 1) / (n + 1)) / kurtosis_noise)
+    share = np.minimum(2 * np.sqrt((kurtosis - 1) / n), _MOST_WIDENING)
+    return np.asarray(ramp(errors, _NOT_NORMAL) * ramp(share, _HARMLESS) * np.nan_to_num(share))
+
+
+def _bonett(sample: Sample, level: Level, *, widened: bool = False) -> Bounds:
     """Bonett (2006), which allows for the kurtosis."""
     n, z, (m, scale) = sample.n, level.z, _about_trimmed_mean(sample)
     second = variance(m[0], m[1])
@@ -161,8 +179,11 @@ def _bonett(sample: Sample, level: Level) -> Bounds:
     margin = z * adjustment * np.sqrt(_variance_of_log(kurtosis, n) / (n - 1))
     lower, upper = (std * np.sqrt(adjustment * np.exp(side * margin)) for side in (-1, 1))
     bounds = Bounds.of(std, lower, upper, "bonett")
+    shape = _shape(m)
+    if widened:
+        bounds.widened(lower, upper * np.exp(_unseen_tail(n, *shape) * margin / 2))
     hopeless = ((n <= z) | np.isinf(np.exp(margin))) & np.isfinite(std)
     bounds.lower[hopeless], bounds.upper[hopeless] = 0, inf
     bounds.remark(hopeless, "too few rows for this confidence")
     bounds.withhold(n < FEWEST_FOR_KURTOSIS, f"method='bonett' needs {FEWEST_FOR_KURTOSIS} rows")
-    return _remark_on_tails(bounds, n, *_shape(m))
+    return _remark_on_tails(bounds, n, *shape)
