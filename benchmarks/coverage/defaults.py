@@ -20,6 +20,7 @@ _HALF_THE_GAP = {"gap ratio": (0, 0.5)}
 TARGETS = {
     **dict.fromkeys(("mean", "ratio", "geometric mean", "weighted mean", "clustered mean"), _HALF_THE_GAP),
     "normal data": {"unchanged": (0.85, 1)},
+    "std": {"gap ratio": (0, 1)},
     "equal arms": {"lowest": (0.925, 1), "widest": (0, 1.1)},
     "unequal arms": {"lowest": (0.925, 1)},
     "tail quantiles": {"worst side": (0, 0.045)},
@@ -29,12 +30,18 @@ TARGETS = {
     "correlated flags": {"lowest": (0.85, 1)},
     "normal correlation": {"widest": (0, 1.15)},
     "rare events in clusters": {"lowest": (0.92, 1)},
+    "rare events, clusters alike": {"lowest": (0.92, 1), "widest": (0, 1.15)},
+    "very unequal clusters": {"lowest": (0.92, 1), "highest": (0, 0.98)},
+    "rare totals": {"lowest": (0.92, 1)},
     "GARCH": {"lowest": (0.78, 1)},
     "AR(1)": {"lowest": (0.89, 1)},
 }
 
 
-def measure(case, samples):
+def measure(case, least):
+    """Closed forms of small samples are cheap, so they get more: chance would hide a gap of under half a point."""
+    rows = case.draw(generator(), 1)["x"].size
+    samples = least if "n_resamples" in case.call.keywords else int(np.clip(1000 * least // rows, least, 10 * least))
     columns = case.draw(generator(case.data, case.size), samples)
     lower, upper, noted = our_bounds(columns, case.call)
     covered = covers(lower, upper, case.truth)
@@ -61,7 +68,7 @@ def measure_all(options):
             label = {"topic": topic, "data": case.data, "size": case.size, "call": str(case.call)}
             if not console.selected(options.filters, *label.values()):
                 continue
-            cell = measure(case, options.resampled if "n_resamples" in case.call.keywords else options.samples)
+            cell = measure(case, options.samples)
             if not options.summary_only:
                 table = table or Table("Every cell", *map(str.capitalize, label | cell))
                 table.add(*label.values(), *((number if "width" in key else percent)(cell[key]) for key in cell))
@@ -87,7 +94,9 @@ def summarize(cells):
         missed = [name for name, (least, most) in TARGETS[topic].items() if not least <= figures[name] <= most]
         table.add(
             *(topic, len(rows), f"{percent(figures['lowest'])} to {percent(figures['highest'])}"),
-            *map(percent, (textbook.min(), rows["coverage without a note"].min(), figures["worst side"], gap(coverage))),
+            *map(
+                percent, (textbook.min(), rows["coverage without a note"].min(), figures["worst side"], gap(coverage))
+            ),
             *map(number, (figures["gap ratio"], rows["width ratio"].dropna().median(), figures["widest"])),
             *(percent(figures["unchanged"]), f"{verdict(not missed)} {', '.join(missed)}".strip()),
         )
@@ -99,8 +108,7 @@ def summarize(cells):
 def main():
     parser = console.parser(__doc__)
     parser.add_argument("--set", choices=FAMILIES, default="report", help="the distributions (report)")
-    parser.add_argument("--samples", type=int, default=10_000, help="samples in a cell of a closed form (10000)")
-    parser.add_argument("--resampled", type=int, default=2000, help="samples in a cell of a bootstrap (2000)")
+    parser.add_argument("--samples", type=int, default=2000, help="the fewest samples in a cell (2000)")
     parser.add_argument("--summary-only", action="store_true", help="do not print every cell")
     options = parser.parse_args()
     console.print_machine()

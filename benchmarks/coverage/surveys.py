@@ -25,6 +25,7 @@ SIZES = {STRATIFIED: (80, 300), CLUSTERED: (70, 200), STRATIFIED_CLUSTERS: (50, 
 def main():
     parser = console.parser(__doc__)
     parser.add_argument("--samples", type=int, default=2000, help="samples in a cell (2000)")
+    parser.add_argument("--resampled", type=int, default=500, help="samples in a cell of a bootstrap (500)")
     options = parser.parse_args()
     console.print_machine()
     print(f"\nDefault 95% intervals; a missing bound is a miss. The target is {LEAST:.0%} to {MOST:.0%}.")
@@ -38,7 +39,8 @@ def main():
             label = (survey.name, str(size), column, str(call))
             if not console.selected(options.filters, *label):
                 continue
-            samples = survey.draw(generator(survey.name, size), options.samples, size)
+            count = options.resampled if "n_resamples" in call.keywords else options.samples
+            samples = survey.draw(generator(survey.name, size), count, size)
             for row in coverage(survey, samples, column, call, truth):
                 met.append(LEAST <= row["coverage"] <= MOST)
                 subgroup = ("poor" if row["poor"] else "not poor", number(row["units"]))

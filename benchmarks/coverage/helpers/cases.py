@@ -90,6 +90,11 @@ def geometric_means(which):
         yield _beside("t", family.name, n, partial(_plain, family, n), Call("geometric_mean"), truth)
 
 
+def spreads(which):
+    for family, n in product(FAMILIES[which], SIZES[:4]):
+        yield _beside("bonett", family.name, n, partial(_plain, family, n), Call("std"), family.truth("std"))
+
+
 def normal_means(which):
     normal = Family("normal", stats.norm())
     for n in (5, *SIZES):
@@ -107,7 +112,10 @@ def _skewed(which):
 def _a_a_tests(arms, which):
     sized = [*product(_skewed(which), arms), *((REVENUE[which], (10 * a, 10 * c)) for a, c in arms if a + c < 330)]
     for (family, (arm, control)), effect in product(sized, ("difference", "lift")):
-        for draw, call in ((_plain, compare(effect=effect)), (_per_unit, compare("ratio", other="other", effect=effect))):
+        for draw, call in (
+            (_plain, compare(effect=effect)),
+            (_per_unit, compare("ratio", other="other", effect=effect)),
+        ):
             draw, textbook = partial(_in_arms, draw, family, arm, control), "fieller" if effect == "lift" else "welch"
             yield _beside(textbook, family.name, f"{arm} and {control}", draw, call, 0)
 
@@ -177,7 +185,7 @@ def normal_correlations(which):
         yield _beside("jackknife", f"normal, r = {r}", n, partial(draw, r, n), Call("corr", other="other"), r)
 
 
-def rare_events(which):
+def _rare_events(correlations, which):
     """40 clusters, whose own chances follow a beta distribution with this correlation within a cluster."""
 
     def draw(share, correlation, rows, rng, samples):
@@ -185,9 +193,40 @@ def rare_events(which):
         return {"x": rng.random((samples, 40 * rows)) < chance.repeat(rows, 1), "cluster": np.arange(40).repeat(rows)}
 
     shares, rows = {"tuning": ((0.01, 0.05), 50), "report": ((0.02, 0.08), 30), "search": ((0.002, 0.2), 10)}[which]
-    for share, correlation in product(shares, (0.001, 0.05, 0.3, 0.6, 0.9)):
+    for share, correlation in product(shares, correlations):
         name, call = f"events in {share:.1%}, correlated {correlation}", Call("proportion", cluster="cluster")
         yield _beside("jackknife", name, f"40 of {rows}", partial(draw, share, correlation, rows), call, share)
+
+
+def unequal_clusters(which):
+    """Sizes are lognormal quantiles, and a cluster's rows share this part of their variance."""
+
+    def draw(count, shared, is_event, rng, samples):
+        sizes = np.ceil(stats.lognorm(spread).ppf((np.arange(count) + 0.5) / count)).astype(int)
+        cluster = np.arange(count).repeat(sizes)
+        x = np.sqrt(shared) * rng.standard_normal((samples, count))[:, cluster]
+        x += np.sqrt(1 - shared) * rng.standard_normal(x.shape)
+        return {"x": x > 0 if is_event else x, "cluster": cluster}
+
+    spread = {"tuning": 1.3, "report": 1.6, "search": 2.2}[which]
+    calls = (("mean", "linearized", 0), ("median", "woodruff", 0), ("proportion", "linearized", 0.5))
+    for count, shared, (name, method, truth) in product((30, 100), (0.2, 0.7), calls):
+        own, call = partial(draw, count, shared, name == "proportion"), Call(name, cluster="cluster")
+        yield _beside(method, f"sizes lognormal({spread}), correlated {shared}", count, own, call, truth)
+
+
+def rare_totals(which):
+    def draw(share, rng, samples):
+        return {
+            "x": rng.random((samples, len(weights))) < share,
+            "weights": weights,
+            "strata": np.arange(samples)[:, None],
+        }
+
+    weights = np.linspace(10, 50, {"tuning": 100, "report": 200, "search": 30}[which])
+    for share in (0.003, 0.01, 0.03, 0.1, 0.99):
+        call, truth = Call("total", weights="weights", strata="strata"), share * weights.sum()
+        yield _beside("linearized", f"true in {share:.1%}", len(weights), partial(draw, share), call, truth)
 
 
 def garch(reaction, memory, n, rng, samples):
@@ -227,6 +266,7 @@ TOPICS = {
     "weighted mean": partial(_means, _weighted, Call("mean", weights="weights"), "linearized", SIZES[:4]),
     "clustered mean": partial(_means, _clustered, Call("mean", cluster="cluster"), "linearized", SIZES[:3]),
     "normal data": normal_means,
+    "std": spreads,
     "equal arms": partial(_a_a_tests, ((30, 30), (150, 150))),
     "unequal arms": partial(_a_a_tests, ((30, 120), (20, 300), (300, 20))),
     "tail quantiles": tail_quantiles,
@@ -235,7 +275,10 @@ TOPICS = {
     "independent flags": partial(_correlated_flags, (0,)),
     "correlated flags": partial(_correlated_flags, (0.1, 0.3, 0.8)),
     "normal correlation": normal_correlations,
-    "rare events in clusters": rare_events,
+    "rare events in clusters": partial(_rare_events, (0.05, 0.3, 0.6, 0.9)),
+    "rare events, clusters alike": partial(_rare_events, (0.001,)),
+    "very unequal clusters": unequal_clusters,
+    "rare totals": rare_totals,
     "GARCH": garch_series,
     "AR(1)": autoregressive_series,
 }
