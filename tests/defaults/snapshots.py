@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from tests.harness import call, plain
 
@@ -43,6 +44,10 @@ def data_set(name):
             "k": 1 + row % 3,
             "user": row // 2,
             "household": row // 4 * 2 + (row % 4 == 3),
+            "firm": np.where(row < len(x) / 2, row % 2, row),
+            "rare": row == 2,
+            "chance": stats.rankdata(x) / (len(x) + 1),
+            "guess": x > np.median(x),
             "region": row % 2,
             "arm": np.where(row % 4 == 3, "new", "old"),
             "side": np.where(row % 2, "new", "old"),
@@ -50,7 +55,7 @@ def data_set(name):
     )
 
 
-DESIGNS = [{"weights": "w"}, {"cluster": "user"}, {"strata": "region"}, {"counts": "k"}]
+DESIGNS = [{"weights": "w"}, {"cluster": "user"}, {"cluster": "firm"}, {"strata": "region"}, {"counts": "k"}]
 TAKE_A_DESIGN = [
     ("x", call.mean()),
     ("x", call.median()),
@@ -74,7 +79,11 @@ COMPARED = [
     ("x", call.compare("arm", "old", "p90")),
     ("x", call.compare("arm", "old", "gini")),
     ("x", call.compare("arm", "old", cluster="household")),
+    ("x", call.compare("arm", "old", cluster="firm")),
     ("x", call.compare("arm", "old", weights="w")),
+    ("x", call.compare("arm", "old", covariates="y")),
+    ("x", call.compare("arm", "old", sequential=500)),
+    ("x", call.compare("arm", "old", "auc", labels="flag")),
     ("x", call.compare("side", "old", paired="user")),
     ("flag", call.compare("side", "old", paired="user")),
     ("x", call.compare("side", "old", "median", paired="user")),
@@ -98,7 +107,18 @@ CALLS = [
     ("x", call.ratio("noisy")),
     ("x", call.corr("y")),
     ("x", call.corr("y", kind="spearman")),
+    ("flag", call.corr("rare")),
+    ("x", call.slope("y")),
     ("x", call.auc("flag")),
+    *((column, call.total(weights="w")) for column in ("x", "flag", "rare")),
+    ("x", call.bootstrap("total", weights="w")),
+    ("rare", call.proportion(cluster="user")),
+    ("flag", call.rate(exposure="exposure")),
+    ("x", call.compare("arm", "old", effect="hedges_g")),
+    ("flag", call.compare("arm", "old", effect="odds_ratio")),
+    ("guess", call.score(["accuracy", "precision", "recall", "f1", "mcc"], labels="flag")),
+    ("chance", call.score(["brier", "log_loss", "average_precision"], labels="flag")),
+    ("x", call.score(["mae", "rmse", "r2"], labels="y")),
     ("events", call.proportion(trials="trials")),
     *(("x", call.bootstrap(name)) for name in ("p90", "var", "iqr", "mad", "skew", "kurtosis", "cv", "gini")),
     *(("x", call.bootstrap(name, other="y")) for name in ("ratio", "corr")),

@@ -21,6 +21,4 @@ def samples(survey):
 def test_subgroups_cover(survey, column, ask, truth):
     ask = ask.using(n_resamples=199) if "n_resamples" in ask.keywords else ask
     subgroups = coverage(survey, samples(survey), column, ask, truth)
-    # A few large districts hold much of the spread, so its interval falls short. The manual gives the figure.
-    least = 0.86 if survey is CLUSTERED and "std" in ask.arguments else 0.9
-    assert least <= np.mean([subgroup["coverage"] for subgroup in subgroups]) <= 0.99
+    assert 0.9 <= np.mean([subgroup["coverage"] for subgroup in subgroups]) <= 0.99
