@@ -126,6 +126,7 @@ def test_thirty_ordinary_rows_get_the_textbook_interval(any_host):
     assert (np.round(ends(found), 2).tolist(), found["method"]) == ([4.65, 4.95], "t")
 
 
+@pytest.mark.quick
 def test_a_named_method_stays_textbook_on_skewed_data(host):
     x, arm = np.exp(scores(60)), np.arange(60) % 4 == 3
     data, welch = {"x": x, "arm": arm}, stats.ttest_ind(x[arm], x[~arm], equal_var=False).confidence_interval()
