@@ -21,7 +21,7 @@ from ci_accessor.data.groups import Codes, Groups
 from ci_accessor.hosts.pandas.frames import joined
 from ci_accessor.kernels.segments import Array
 
-_IS_PANDAS_2 = pd.__version__.startswith("2.")
+IS_PANDAS_2 = pd.__version__.startswith("2.")
 
 
 @dataclass
@@ -110,7 +110,7 @@ def groups_of(obj: Any) -> tuple[Groups | Codes, pd.Index[Any]]:
 
 
 def _codes(grouper: Any) -> Array:
-    codes: Array = grouper.group_info[0] if _IS_PANDAS_2 else grouper.ids
+    codes: Array = grouper.group_info[0] if IS_PANDAS_2 else grouper.ids
     return codes
 
 
@@ -123,7 +123,7 @@ def _groups(obj: Any) -> tuple[Codes, pd.Index[Any]]:
     codes, keys = _codes(grouper), grouper.result_index
     if len(codes) != len(obj.obj):
         raise ValueError("This resampler has more bins than rows to fill them. Use to_timestamp() before resample().")
-    if _IS_PANDAS_2 and not isinstance(grouper, BinGrouper):  # It adds unobserved categories only at the end.
+    if IS_PANDAS_2 and not isinstance(grouper, BinGrouper):  # It adds unobserved categories only at the end.
         obj = copy.copy(obj)
         obj.as_index = True
         position = obj._reindex_output(pd.Series(np.arange(len(keys)), keys), fill_value=-1)
