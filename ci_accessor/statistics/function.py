@@ -93,8 +93,8 @@ class Function(Statistic):
 
     def explanation(self, failure: str) -> str:
         return (
-            f"{failure.rstrip('.')}. It was given NumPy arrays of floats: {', '.join(self.roles)}. If it expects a Series or "
-            'a frame, use .ci.apply(), which gives it each resample as a frame: .ci.apply(lambda rows: f(rows["x"])).'
+            f"{failure.rstrip('.')}. It was given NumPy arrays of floats: {', '.join(self.roles)}. If it expects a "
+            "Series, give lambda x: f(pd.Series(x)). If it expects a frame, use df.ci.apply(f)."
         )
 
     def columns(self, sample: Sample) -> list[Array]:
