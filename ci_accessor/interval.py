@@ -1,9 +1,9 @@
 """The result of one confidence interval."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from ci_accessor.report.text import format_interval
 
@@ -64,6 +64,7 @@ class Interval:
     design_effect: float | None = None
     block: int | None = None
     adjust: str | None = None
+    _asked: tuple[str, ...] = field(default=(), compare=False, kw_only=True)  # The details that the call asked for.
 
     @property
     def width(self) -> float:
@@ -73,9 +74,13 @@ class Interval:
         return width  # type: ignore[no-any-return]
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the fields by name, in the order of a result table's columns."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: value for at, (name, value) in enumerate(values.items()) if at < _ALWAYS or value is not None}
+        """Return the fields by name, in the order of a result table's columns.
+
+        Those after `note` are there if they have a value, or if `details=True` asked for them.
+        """
+        *names, _ = (each.name for each in fields(self))
+        kept = {*names[:_ALWAYS], *self._asked}
+        return {name: value for name in names if (value := getattr(self, name)) is not None or name in kept}
 
     def __iter__(self) -> Iterator[float]:
         return iter(self._bounds)
@@ -104,6 +109,12 @@ class Interval:
             f"<div><strong>{escape(format(self))}</strong> "
             f'<span style="opacity: 0.7">{escape(details)}</span>{note}</div>'
         )
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            remedy = ' For text, write f"{interval:.2f}". For a table to format or plot, call summary("mean").'
+            raise AttributeError(f"An Interval has no attribute {name!r}.{remedy * (name in ('ci', 'format', 'plot'))}")
 
     @property
     def _bounds(self) -> tuple[Any, Any]:

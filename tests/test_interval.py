@@ -1,12 +1,15 @@
 import dataclasses
 import pickle
+import pickle
 from datetime import timedelta
 from math import inf, isnan, nan
 from typing import Any, assert_type
 
+import pandas as pd
 import pytest
 
-from ci_accessor.interval import Interval
+from ci_accessor import Interval, ci
+from tests.harness import call
 
 MEAN = Interval(4.8, 4.6506, 4.9494, 30, 0.95, "t")
 
@@ -53,6 +56,22 @@ def test_effective_size_appears_only_when_set() -> None:
     weighted = dataclasses.replace(MEAN, n_effective=21.46)
     assert Interval(**weighted.to_dict()) == weighted
     assert "n=30, n_effective=21.5," in repr(weighted)
+
+
+@pytest.mark.parametrize(
+    ("ask", "values"),
+    [
+        (call.median(details=True), range(20)),
+        (call.mean(details=True, weights=range(1, 21)), range(20)),
+        (call.bootstrap("mean", block=2, n_resamples=199, details=True), range(20)),
+        (call.bootstrap("mean", block=2, n_resamples=199, details=True), [nan]),
+        (call.median(), range(20)),
+    ],
+)
+def test_a_dict_has_the_fields_of_the_table_even_if_they_are_null(ask, values) -> None:
+    interval = ask(ci(values))
+    assert list(interval.to_dict()) == list(ask(ci(pd.DataFrame({"x": values}))).columns)
+    assert pickle.loads(pickle.dumps(interval)).to_dict().keys() == interval.to_dict().keys()
 
 
 def test_text() -> None:

@@ -12,6 +12,8 @@ from ci_accessor.engine.job import Job
 from ci_accessor.engine.run import evaluate
 from ci_accessor.interval import Interval
 
+_DETAILS = ("std_error", "df", "design_effect", "block")
+
 
 def interval(job: Job, columns: Sequence[Column]) -> Interval:
     if job.adjust:
@@ -22,6 +24,7 @@ def interval(job: Job, columns: Sequence[Column]) -> Interval:
         if kind_of(dtype).temporal:
             value = to_arrow(fields[name], dtype).to_pandas()[0]
             values[name] = None if value is pd.NaT else value
-    values |= {name: int(values[name]) for name in ("n", "block") if name in values}
-    values |= {name: None for name in ("std_error", "df", "design_effect") if values.get(name) != values.get(name)}
-    return Interval(**values)
+    details = tuple(name for name in _DETAILS if name in values)
+    values |= {name: None for name in details if pd.isna(values[name])}
+    values |= {name: int(values[name]) for name in ("n", "block") if values.get(name) is not None}
+    return Interval(**values, _asked=details)
