@@ -44,9 +44,15 @@ def test_what_the_arms_share_cancels(column, statistic, keywords, questions, des
     together = host(data, ask, by, column)[-1]
     apart = host(data | {"question": data["question"] + 1000 * data["new"]}, ask, by, column)[-1]
     assert together["estimate"] == pytest.approx(apart["estimate"])
-    # The bounds of proportions and rates lean to one side in each arm, and that part does not cancel.
-    share = 0.35 if statistic in ("proportion", "rate") else 0.1
+    # These combine the arms' own bounds, which lean to one side, and that part does not cancel.
+    share = 0.35 if statistic in ("proportion", "rate", "geometric_mean", "auc") else 0.1
     assert together["upper"] - together["lower"] < share * (apart["upper"] - apart["lower"])
+
+
+@pytest.mark.parametrize(("statistic", "keywords"), [("geometric_mean", {}), ("auc", {"labels": "flag"})])
+def test_resamples_of_equal_arms_cancel_exactly(statistic, keywords):
+    ask = call.compare("new", False, statistic, method="percentile", n_resamples=199, cluster="question", **keywords)
+    assert bounds(Pandas().one(twins(40, copies=2), ask)) == close(0, 0, abs=1e-6)
 
 
 @pytest.mark.parametrize("method", ["percentile", "basic", "normal", "bca", "auto"])

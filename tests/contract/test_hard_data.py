@@ -20,7 +20,7 @@ from tests.contract.checks import (
     t_interval,
     take,
 )
-from tests.harness import call
+from tests.harness import Pandas, call
 
 # Multiples of 1/64 stay exact beside an offset of 1e12.
 ORDINARY = np.round(sample(40)["x"] * 64) / 64
@@ -86,7 +86,7 @@ def test_a_constant_group_has_no_width_and_says_so(any_host, ask):
     constant, ordinary = any_host(stack(a=[7.0] * 6, b=ORDINARY), ask, by="g")
     assert numbers(constant) == (7, 7, 7)
     assert constant["note"]
-    assert_same([ordinary], any_host({"x": ORDINARY}, ask))
+    assert_same([ordinary], Pandas()({"x": ORDINARY}, ask))
 
 
 @pytest.mark.parametrize(("column", "ask"), EVERY_CALL)
@@ -143,7 +143,7 @@ def test_a_ratio_with_few_denominators_has_no_bound_made_of_rounding_noise(host,
 @pytest.mark.parametrize("confidence", [0.5, 0.999999, 1 - 1e-9])
 def test_any_confidence_from_a_half_to_almost_one(host, confidence):
     data = sample(60)
-    row = host.one(data, call.mean(confidence))
+    row = host.one(data, call.mean(confidence, method="t"))
     assert numbers(row) == close(*t_interval(data["x"], confidence), rel=1e-6)
     for column, ask in [*CLOSED_FORMS, ("x", call.bootstrap("median"))]:
         row = host.one(data, ask.using(confidence=confidence), column=column)

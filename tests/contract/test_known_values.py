@@ -148,7 +148,7 @@ def test_the_unused_side_is_the_end_of_the_range(host, column, ask, low, high):
 @pytest.mark.parametrize(
     ("column", "rows", "ask", "method"),
     [
-        ("x", 60, call.mean(), "t"),
+        ("x", 60, call.mean(), "t-hall"),
         ("x", 60, call.mean(sigma=2), "z"),
         ("flag", 60, call.mean(), "wilson"),
         ("flag", 60, call.proportion(), "wilson"),
@@ -160,9 +160,9 @@ def test_the_unused_side_is_the_end_of_the_range(host, column, ask, low, high):
         ("x", 60, call.geometric_mean(), "t"),
         ("x", 60, call.trimmed_mean(0.1), "tukey-mclaughlin"),
         ("events", 9, call.rate(), "exact"),
-        ("events", 10, call.rate(), "quasi-poisson"),
-        ("x", 60, call.ratio("y"), "linearized"),
-        ("x", 60, call.corr("y"), "jackknife"),
+        ("events", 10, call.rate(), "sandwich"),
+        ("x", 60, call.ratio("y"), "linearized-hall"),
+        ("x", 60, call.corr("y"), "jackknife-widened"),
         ("x", 60, call.auc("flag"), "delong-logit"),
     ],
 )
@@ -173,11 +173,14 @@ def test_a_documented_default_can_be_named_in_any_case(two_hosts, column, rows, 
     assert named["method"] == method
 
 
-def test_a_skewed_sample_is_sent_to_the_bootstrap(any_host):
+def test_only_a_skewed_sample_reaches_past_t(any_host):
     normal = stats.norm.ppf(np.linspace(0.02, 0.98, 30))
-    even, skewed = any_host(stack(a=normal, b=np.exp(2.5 * normal)), call.mean(), by="g")
-    assert even["note"] is None
-    assert "bootstrap" in skewed["note"]
+    even, skewed = any_host(stack(a=normal + 5, b=np.exp(2.5 * normal)), call.mean(), by="g")
+    assert numbers(even) == close(*t_interval(normal + 5))
+    assert (even["method"], even["note"], skewed["method"]) == ("t", None, "t-hall")
+    mean, lower, upper = t_interval(np.exp(2.5 * normal))
+    assert lower <= skewed["lower"] < mean
+    assert skewed["upper"] - mean > 1.5 * (upper - mean)
 
 
 def test_spread_of_under_five_rows_has_a_note(host):
@@ -226,12 +229,16 @@ def test_auc_with_one_positive_row_has_no_bounds(any_host):
     assert row["note"]
 
 
-def test_auc_of_a_perfect_score_has_no_inner_bound(host):
+def test_auc_of_a_perfect_score_has_an_inner_bound_by_default_alone(host):
     score = np.arange(50.0)
     data = stack(right=score, wrong=-score) | {"y": np.tile(score >= 25, 2)}
-    right, wrong = host(data, call.auc("y"), by="g")
+    right, wrong = host(data, call.auc("y", method="delong-logit"), by="g")
     assert (numbers(right), numbers(wrong)) == ((1, None, 1), (0, 0, None))
     assert right["note"] and wrong["note"]
+    right, wrong = host(data, call.auc("y"), by="g")
+    # Between the exact bounds for 25 pairs in order, which are independent, and for all 625, which are not.
+    assert 0.025 ** (1 / 25) <= right["lower"] < 0.025 ** (1 / 625)
+    assert (right["upper"], *bounds(wrong)) == close(1, 0, 1 - right["lower"])
 
 
 def test_auc_of_a_small_class_has_a_note(host):

@@ -49,10 +49,12 @@ def test_scattered_groups_get_what_they_would_get_alone(eager, column, ask, keys
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
 def test_one_scattered_group_near_the_limits_of_a_float(eager, scale):
     data = sample(30_000, 40)
-    expected = t_interval(data["x"][data["g"] == "b"])
+    own = data["x"][data["g"] == "b"]
+    expected = {"t": t_interval(own), "auto": numbers(array.one({"x": own}, call.mean()))}
     data["x"][data["g"] == "b"] *= scale
     data["g"] = (data["g"] == "b").astype(int)
-    assert numbers(eager(data, call.mean(), "g")[1]) == close(*np.multiply(expected, scale))
+    for method, unscaled in expected.items():
+        assert numbers(eager(data, call.mean(method=method), "g")[1]) == close(*np.multiply(unscaled, scale))
 
 
 def test_a_rule_holds_for_the_rows_in_a_group_and_no_others():
@@ -79,7 +81,8 @@ def test_a_rule_holds_for_the_rows_in_a_group_and_no_others():
 def test_a_long_mean_is_scipys(shape, n):
     x = shape(np.random.default_rng(0).lognormal(size=n))
     estimate, lower, upper = t_interval(x)
-    assert numbers(array.one({"x": x}, call.mean())) == close(estimate, lower, upper, rel=0, abs=1e-4 * (upper - lower))
+    row = array.one({"x": x}, call.mean(method="t"))
+    assert numbers(row) == close(estimate, lower, upper, rel=0, abs=1e-4 * (upper - lower))
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from tests.contract.checks import (
     t_interval,
     take,
 )
-from tests.harness import call, plain_rows
+from tests.harness import Pandas, call, plain_rows
 
 LOW, HIGH = [3.0, 5, 6, 9], [20.0, 26, 35]
 COMPARISON = ["arm_estimate", "control_estimate", "n_control", "effect"]
@@ -35,9 +35,14 @@ SHAPES = [
 ]
 
 
-@pytest.mark.quick
-@pytest.mark.parametrize("keys", [[], ["g"]], ids=["whole", "grouped"])
-@pytest.mark.parametrize(("ask", "names"), SHAPES)
+@pytest.mark.parametrize(
+    ("ask", "names", "keys"),
+    [
+        pytest.param(ask, names, keys, marks=[pytest.mark.quick] * (bool(keys) or ask.name in ("shares", "compare")))
+        for ask, names in SHAPES
+        for keys in ([], ["g"])
+    ],
+)
 def test_keys_come_first_then_the_fields(host, ask, names, keys):
     result = host.start(sample(20, 20), ask, keys, "events")
     assert host.columns(result) == list(host.collect(result)[0]) == [*keys, *names]
@@ -96,7 +101,7 @@ def test_a_row_missing_a_companion_is_left_out(any_host, ask):
     holed = {"x": [None, 1e6, 1e6, *data["x"]], "y": [1e6, None, np.nan, *data["y"]]}
     rows = any_host(holed, ask)
     assert rows[0]["n"] == 30
-    assert_same(rows, any_host(data, ask))
+    assert_same(rows, Pandas()(data, ask))
 
 
 KEYS = {
@@ -160,10 +165,11 @@ def test_added_columns_also_give_way_to_keys(host, key, ask):
 
 @pytest.mark.quick
 @pytest.mark.parametrize("ask", [call.mean(), call.median()])
-@pytest.mark.parametrize("name", ["ci", "n", "estimate", "column", "a.b `c`"])
-def test_a_value_column_may_have_any_name(host, name, ask):
-    (row,) = host({"g k.": ["a"] * 3, name: [2, 4, 6]}, ask, "g k.", name)
-    assert (row["g k."], row["column"], row["estimate"], row["n"]) == ("a", name, 4, 3)
+def test_a_value_column_may_have_any_name(host, ask):
+    names = sorted(["ci", "n", "estimate", "column", "a.b `c`"])
+    data = {"g k.": ["a"] * 3} | {name: np.add([2, 4, 6], at) for at, name in enumerate(names)}
+    found = [(row["g k."], row["column"], row["estimate"], row["n"]) for row in host(data, ask, "g k.", names)]
+    assert found == [("a", name, 4 + at, 3) for at, name in enumerate(names)]
 
 
 def test_a_column_named_ci_on_any_host(any_host):

@@ -100,7 +100,7 @@ def test_the_bootstrap_of_a_maximum_is_not_trusted():
 
 
 def test_a_function_that_expects_a_series_is_told_what_it_gets():
-    with pytest.raises(AttributeError, match="NumPy arrays"):
+    with pytest.raises(TypeError, match="NumPy arrays"):
         ci([1.0, 2, 3]).bootstrap(lambda column: column.median())
 
 

@@ -1,6 +1,7 @@
 """A pandas window gives what the plain call gives on its rows."""
 
 import tracemalloc
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -76,11 +77,11 @@ def test_bins(frame, kind, ask):
 def test_windows(frame, kind, ask):
     windows = WINDOWS[kind](frame)
     rows = plain_rows(ask(windows.ci["x"]).to_dict("records"))
-    for row, members, native in zip(rows, windows, windows["x"].mean(), strict=True):
-        if np.isnan(native):
-            assert row["note"]
-        else:
-            assert_same([row], plain_call(ask, members))
+    is_full = windows["x"].mean().notna().tolist()
+    assert all(row["note"] for row, full in zip(rows, is_full, strict=True) if not full)
+    members = list(compress(windows, is_full))
+    copies = pd.concat(members, keys=range(len(members))).groupby(level=0)
+    assert_same(list(compress(rows, is_full)), plain_call(ask, copies))
 
 
 @pytest.mark.parametrize(
@@ -118,9 +119,10 @@ def test_several_quantiles_of_each_bin(frame):
 @pytest.mark.parametrize("spike", [1e15, np.inf])
 def test_a_spike_is_forgotten_once_it_leaves_the_window(spike):
     x = np.append(spike, sample(40)["x"])
-    result = pd.Series(x).rolling(10).ci.mean()
+    textbook, default = (pd.Series(x).rolling(10).ci.mean(method=method)[FIELDS[:3]] for method in ("t", "auto"))
     for end in (11, 25, 41):
-        assert tuple(result[FIELDS[:3]].iloc[end - 1]) == close(*t_interval(x[end - 10 : end]))
+        assert tuple(textbook.iloc[end - 1]) == close(*t_interval(x[end - 10 : end]))
+        assert tuple(default.iloc[end - 1])[1:] == close(*ci(x[end - 10 : end]).mean())
 
 
 def test_a_weighted_window_is_not_taken_for_a_plain_one(frame):

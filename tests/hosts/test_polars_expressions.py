@@ -59,7 +59,7 @@ def test_several_columns_give_a_struct_each(collect, columns, ask):
 def test_it_composes_with_other_expressions(collect):
     flagged = collect(LAZY.select(x.filter("flag").log().ci.mean().struct.field("estimate", "lower", "upper")))
     assert flagged.row(0) == close(*t_interval(np.log(DATA["x"][DATA["flag"]])))
-    above = collect(LAZY.filter(x > x.ci.mean().struct.field("upper")))
+    above = collect(LAZY.filter(x > x.ci.mean(method="t").struct.field("upper")))
     assert len(above) == np.sum(DATA["x"] > t_interval(DATA["x"])[2])
 
 
