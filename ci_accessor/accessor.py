@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Generic, Literal, Never, NoReturn, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, Never, NoReturn, TypeAlias, TypeVar, cast, overload
 
 import numpy as np
 
-from ci_accessor.calls import requests
-from ci_accessor.data.checks import suggestion
+from ci_accessor.calls import remedies, requests
+from ci_accessor.calls.docstrings import with_shared_text
 from ci_accessor.engine.job import Request
-from ci_accessor.hosts.base import Host
+from ci_accessor.hosts.base import METRICS_NAME_COLUMNS, Host
 from ci_accessor.metric import Metric
 from ci_accessor.report.cells import Specs
 from ci_accessor.report.plot import plot_table
@@ -38,18 +38,33 @@ def _arguments(given: dict[str, Any]) -> dict[str, Any]:
     return given | extra
 
 
+@with_shared_text
 class Accessor(Generic[One, Table]):
     """Confidence intervals for a column, or for each column and group of a frame.
 
     A Series gives an `Interval`. Frames, group-bys and windows give a long table with the fields `estimate`,
     `lower`, `upper`, `n`, `confidence`, `method` and `note`. Pick columns with `.ci["x"]` or `.ci[["x", "y"]]`.
 
-    The methods share these arguments. A column is a name, a Series, an array or a polars expression.
+    The methods share these arguments. A column is a name, a Series or an array; on polars also an expression, and on
+    pandas a function of the frame or `pd.col(...)`.
 
     Other Parameters
     ----------------
     confidence : float
         The share of such intervals that should hold the true value, such as 0.95.
+    statistic : str or function
+        The name of a method, such as "mean", or of a metric of `score`; a percentile such as "p95"; or "iqr", "mad",
+        "skew", "kurtosis", "cv", "gini". Or a function of NumPy arrays: `f(column)`, `f(column, other)` or
+        `f(labels, column)`. One that takes `axis` is called on many resamples at once.
+    positive : object
+        The value that counts as true where booleans are needed, such as "yes".
+    n_resamples : int
+        The number of resamples, where the method draws any. By default 9,999, or for a quantile the exact bootstrap
+        distribution.
+    seed : int, Generator or None
+        Fixes the resamples. None takes fresh entropy.
+    block : int or "auto"
+        For a time series in its present order: the rows in each resampled block.
     method : str
         "auto" picks the method that covers best. The result's `method` field names the one used.
     alternative : str
@@ -57,15 +72,25 @@ class Accessor(Generic[One, Table]):
     counts : column
         How many times each row occurs.
     weights : column
-        Sampling weights, on any scale. Adds the field `n_effective`.
-    cluster : column
+        Sampling weights, on any scale but for a total. Adds the field `n_effective`.
+    cluster : column or list of names
         Rows with the same label are not independent, such as one user's.
-    strata : column
-        Rows, or clusters, were sampled within each of these.
+    strata : column or list of names
+        Rows, or clusters, were sampled within each of these. Groups are then subgroups of one sample.
     population : column or number
-        The number of rows, or clusters, in the population of each group or stratum.
+        The number of rows, or clusters, in the population of each stratum, or without strata of the whole frame.
     adjust : str
         "bonferroni" makes all the table's rows of one confidence hold together.
+    sequential : int
+        The interval then holds at all looks at once, however often you look, and is tightest near this many rows.
+        For means, proportions and ratios.
+    details : bool
+        Adds the fields `std_error` and `df`; under a design `design_effect`, and with blocks `block`.
+    **parameters : object
+        The statistic's own keywords: `q`, `trim`, `kind`, `other`, `labels`, `trials`, `exposure`, `positive`,
+        `average`.
+    **unsupported : object
+        Any other keyword raises an error that says what to write in its place.
 
     Examples
     --------
@@ -84,11 +109,34 @@ class Accessor(Generic[One, Table]):
         self._host = host
 
     def __getitem__(self, columns: Any) -> Accessor[Table, Table]:
-        """Pick the value columns of a frame or group-by: names, or in polars also expressions and selectors."""
+        """Pick the value columns of a frame or group-by, one or a list.
+
+        Besides names, polars takes expressions and selectors. pandas takes what `assign` does: a Series, which is
+        aligned by its index, or a function or `pd.col(...)`, which is evaluated on the whole frame.
+
+        Examples
+        --------
+        >>> import pandas as pd, ci_accessor
+        >>> df = pd.DataFrame({"ms": [120, 640, 710, 980]})
+        >>> df.ci[df["ms"] > 500].proportion().ci.format(".0%")
+                      interval
+        column
+        ms      75% [30%, 95%]
+        """
         return Accessor(self._host.select(columns))
 
     def _run(self, build: Callable[..., Request], given: dict[str, Any], *name: str) -> Any:
-        return self._host.run(build(*name, **_arguments(given)))
+        request = build(*name, **_arguments(given))
+        if request.picks == "none" and self._host.picked is not None:
+            raise TypeError(METRICS_NAME_COLUMNS)
+        return self._host.run(request)
+
+    # The same call, typed by what it gives.
+    def _one(self, *call: Any) -> One:
+        return cast(One, self._run(*call))
+
+    def _table(self, *call: Any) -> Table:
+        return cast(Table, self._run(*call))
 
     def mean(
         self,
@@ -108,14 +156,18 @@ class Accessor(Generic[One, Table]):
         details: bool = False,
         **unsupported: Never,
     ) -> One:
-        """The mean, by Student's t; by z with `sigma`; by Wilson's interval for 0/1 data.
+        """The mean, by Student's "t", which the default corrects where skew matters ("t-hall").
 
-        With `weights` or `cluster` the default is "jackknife", and "linearized" may be named.
+        With `sigma` it is "z", and for 0/1 data "wilson". Under a design the variance is "jackknife" or "linearized".
 
         Parameters
         ----------
         sigma
             The population's standard deviation, if it is known.
+
+        References
+        ----------
+        Student (1908), Biometrika 6, 1-25. Hall (1992), Journal of the Royal Statistical Society B 54, 221-228.
 
         Examples
         --------
@@ -123,8 +175,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([3, 5, 6, 9, 12]).mean(0.95):.2f}"
         '7.00 [2.61, 11.39]'
         """
-        result: One = self._run(requests.closed_form, locals(), "mean")
-        return result
+        return self._one(requests.closed_form, locals(), "mean")
 
     def proportion(
         self,
@@ -154,14 +205,20 @@ class Accessor(Generic[One, Table]):
         trials
             A column or a number: the trials behind each row's count of successes.
 
+        References
+        ----------
+        Wilson (1927), Journal of the American Statistical Association 22, 209-212. Brown, Cai and DasGupta (2001),
+        Statistical Science 16, 101-133.
+
         Examples
         --------
         >>> from ci_accessor import ci
         >>> f"{ci([81]).proportion(trials=263):.1%}"
         '30.8% [25.5%, 36.6%]'
+        >>> f"{ci(['yes', 'no', 'yes', 'yes']).proportion(positive='yes'):.0%}"
+        '75% [30%, 95%]'
         """
-        result: One = self._run(requests.closed_form, locals(), "proportion")
-        return result
+        return self._one(requests.closed_form, locals(), "proportion")
 
     def total(
         self,
@@ -179,7 +236,13 @@ class Accessor(Generic[One, Table]):
         details: bool = False,
         **unsupported: Never,
     ) -> One:
-        """The population's sum, or its count for booleans. It needs `weights`, which here have a scale, or `population`.
+        """The population's sum, or its count for booleans, with a "linearized" variance.
+
+        It needs `weights`, each the number of the population's rows that a row stands for, or `population`.
+
+        References
+        ----------
+        Horvitz and Thompson (1952), Journal of the American Statistical Association 47, 663-685.
 
         Examples
         --------
@@ -187,8 +250,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([3, 5, 6, 9, 12]).total(population=100):.0f}"
         '700 [272, 1128]'
         """
-        result: One = self._run(requests.closed_form, locals(), "total")
-        return result
+        return self._one(requests.closed_form, locals(), "total")
 
     def median(
         self,
@@ -209,14 +271,18 @@ class Accessor(Generic[One, Table]):
 
         Under a design the method is "woodruff".
 
+        References
+        ----------
+        Thompson (1936), Annals of Mathematical Statistics 7, 122-128. Woodruff (1952), Journal of the American
+        Statistical Association 47, 635-646.
+
         Examples
         --------
         >>> from ci_accessor import ci
         >>> f"{ci([1, 2, 3, 3, 3, 3, 4, 5, 9]).median():.0f}"
         '3 [2, 5]'
         """
-        result: One = self._run(requests.closed_form, locals(), "median")
-        return result
+        return self._one(requests.closed_form, locals(), "median")
 
     @overload
     def quantile(
@@ -273,14 +339,17 @@ class Accessor(Generic[One, Table]):
         q
             Between 0 and 1. A list gives a table with a column `q`.
 
+        References
+        ----------
+        Thompson (1936) and Woodruff (1952), as for `median`.
+
         Examples
         --------
         >>> from ci_accessor import ci
         >>> ci(range(1, 21)).quantile(0.95)
         Interval(19.1 [17.0, inf], ... note='the upper bound needs 72 rows')
         """
-        result: One | Table = self._run(requests.quantiles, locals())
-        return result
+        return self._one(requests.quantiles, locals())
 
     def var(
         self,
@@ -295,14 +364,17 @@ class Accessor(Generic[One, Table]):
     ) -> One:
         """The variance, by "bonett"; under 5 rows by "chi-square", which assumes normal data.
 
+        References
+        ----------
+        Bonett (2006), Computational Statistics and Data Analysis 50, 775-782.
+
         Examples
         --------
         >>> from ci_accessor import ci
         >>> f"{ci([15.8, 16.0, 16.2, 16.4, 15.3, 15.7, 16.9, 15.4]).var():.2f}"
         '0.28 [0.10, 1.40]'
         """
-        result: One = self._run(requests.closed_form, locals(), "var")
-        return result
+        return self._one(requests.closed_form, locals(), "var")
 
     def std(
         self,
@@ -317,14 +389,17 @@ class Accessor(Generic[One, Table]):
     ) -> One:
         """The standard deviation, by the methods of `var`.
 
+        References
+        ----------
+        Bonett (2006), as for `var`.
+
         Examples
         --------
         >>> from ci_accessor import ci
         >>> f"{ci([15.8, 16.0, 16.2, 16.4, 15.3, 15.7, 16.9, 15.4]).std():.2f}"
         '0.53 [0.32, 1.18]'
         """
-        result: One = self._run(requests.closed_form, locals(), "std")
-        return result
+        return self._one(requests.closed_form, locals(), "std")
 
     def geometric_mean(
         self,
@@ -341,7 +416,11 @@ class Accessor(Generic[One, Table]):
         details: bool = False,
         **unsupported: Never,
     ) -> One:
-        """The geometric mean of positive values, by t on their logarithms.
+        """The geometric mean of positive values, by the methods of `mean` on their logarithms.
+
+        References
+        ----------
+        Student (1908) and Hall (1992), as for `mean`.
 
         Examples
         --------
@@ -349,8 +428,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([2, 4, 8, 16, 32]).geometric_mean():.1f}"
         '8.0 [2.1, 31.2]'
         """
-        result: One = self._run(requests.closed_form, locals(), "geometric_mean")
-        return result
+        return self._one(requests.closed_form, locals(), "geometric_mean")
 
     def trimmed_mean(
         self,
@@ -371,14 +449,17 @@ class Accessor(Generic[One, Table]):
         trim
             The share to cut from each tail, under 0.5.
 
+        References
+        ----------
+        Tukey and McLaughlin (1963), Sankhya A 25, 331-352.
+
         Examples
         --------
         >>> from ci_accessor import ci
         >>> f"{ci([1, 4, 5, 5, 6, 7, 8, 8, 9, 90]).trimmed_mean(0.1):.1f}"
         '6.5 [4.7, 8.3]'
         """
-        result: One = self._run(requests.closed_form, locals(), "trimmed_mean")
-        return result
+        return self._one(requests.closed_form, locals(), "trimmed_mean")
 
     def rate(
         self,
@@ -397,12 +478,19 @@ class Accessor(Generic[One, Table]):
         details: bool = False,
         **unsupported: Never,
     ) -> One:
-        """Events per unit of exposure: "quasi-poisson" from 10 rows, else "exact" (Poisson).
+        """Events per unit of exposure.
+
+        The default, "sandwich", scales the "exact" Poisson interval by how much the rows vary. "quasi-poisson" takes
+        that from Pearson's statistic, and is the default under a design.
 
         Parameters
         ----------
         exposure
             A column or a number: the time, distance or size behind each row's events. By default 1.
+
+        References
+        ----------
+        Garwood (1936), Biometrika 28, 437-442. Wedderburn (1974), Biometrika 61, 439-447.
 
         Examples
         --------
@@ -410,8 +498,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([3, 0, 4]).rate(exposure=[10, 5, 15]):.2f}"
         '0.23 [0.09, 0.48]'
         """
-        result: One = self._run(requests.closed_form, locals(), "rate")
-        return result
+        return self._one(requests.closed_form, locals(), "rate")
 
     def ratio(
         self,
@@ -432,21 +519,25 @@ class Accessor(Generic[One, Table]):
     ) -> One:
         """The column's sum over another's: "linearized", or "fieller" for an uncertain denominator.
 
-        With `weights` or `cluster` the default is "jackknife".
+        The default moves between the two, and corrects for skew as `mean` does. Under a design the variance is
+        "jackknife" or "linearized".
 
         Parameters
         ----------
         other
             The denominator.
 
+        References
+        ----------
+        Fieller (1954), Journal of the Royal Statistical Society B 16, 175-185. Hall (1992), as for `mean`.
+
         Examples
         --------
         >>> from ci_accessor import ci
-        >>> f"{ci([2, 5, 3, 8, 4]).ratio([20, 40, 35, 70, 45]):.3f}"
+        >>> f"{ci([2, 5, 3, 8, 4]).ratio([20, 40, 35, 70, 45], method='linearized'):.3f}"
         '0.105 [0.084, 0.126]'
         """
-        result: One = self._run(requests.closed_form, locals(), "ratio")
-        return result
+        return self._one(requests.closed_form, locals(), "ratio")
 
     def corr(
         self,
@@ -463,21 +554,29 @@ class Accessor(Generic[One, Table]):
     ) -> One:
         """The correlation, by the "jackknife" on Fisher's z, or by "fisher", which assumes normal data.
 
+        The default widens the jackknife where few rows, rare flags or ties make it too narrow.
+
         Parameters
         ----------
         other
-            The second column.
+            The second column. Without it, a table of every pair of the picked columns, keyed by `column` and `other`.
         kind
             "pearson" for the values, "spearman" for their ranks.
 
+        References
+        ----------
+        Fisher (1921), Metron 1, 3-32. Hinkley (1978), Biometrika 65, 13-21.
+
         Examples
         --------
-        >>> from ci_accessor import ci
-        >>> f"{ci([1, 2, 3, 4, 5, 6, 7, 8]).corr([2, 1, 4, 3, 7, 5, 6, 9]):.2f}"
-        '0.88 [0.57, 0.97]'
+        >>> import pandas as pd, ci_accessor
+        >>> df = pd.DataFrame({"x": range(8), "y": [2, 1, 4, 3, 7, 5, 6, 9]})
+        >>> df.ci.corr(method="fisher").ci.format(".2f")
+                               interval
+        column other
+        x      y      0.88 [0.48, 0.98]
         """
-        result: One = self._run(requests.corr, locals())
-        return result
+        return self._one(requests.corr, locals())
 
     def auc(
         self,
@@ -498,19 +597,24 @@ class Accessor(Generic[One, Table]):
     ) -> One:
         """The area under the ROC curve of a column of scores, by "delong-logit" or "delong".
 
+        The default widens the first where a class has few rows or the curve is nearly perfect.
+
         Parameters
         ----------
         labels
-            Booleans or 0/1. A higher score should go with 1.
+            Booleans or 0/1, or any values with `positive`. A higher score should go with true.
+
+        References
+        ----------
+        DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44, 837-845.
 
         Examples
         --------
         >>> from ci_accessor import ci
-        >>> f"{ci([0.1, 0.4, 0.35, 0.8, 0.5, 0.7]).auc([0, 0, 1, 1, 0, 1]):.2f}"
+        >>> f"{ci([0.1, 0.4, 0.35, 0.8, 0.5, 0.7]).auc([0, 0, 1, 1, 0, 1], method='delong-logit'):.2f}"
         '0.78 [0.17, 0.98]'
         """
-        result: One = self._run(requests.closed_form, locals(), "auc")
-        return result
+        return self._one(requests.closed_form, locals(), "auc")
 
     def slope(
         self,
@@ -528,9 +632,14 @@ class Accessor(Generic[One, Table]):
         details: bool = False,
         **unsupported: Never,
     ) -> One:
-        """The least-squares slope of the column on `other`, which may hold times: the slope is then per day.
+        """The least-squares slope of the column on `other`.
 
         The default, "sandwich", does not assume equal variances, and "t" does. Under a design it is "jackknife".
+
+        Parameters
+        ----------
+        other
+            The predictor. If it holds dates or durations, the slope is per day.
 
         References
         ----------
@@ -539,11 +648,10 @@ class Accessor(Generic[One, Table]):
         Examples
         --------
         >>> from ci_accessor import ci
-        >>> f"{ci([2, 1, 4, 3, 7, 5, 6, 9]).slope([1, 2, 3, 4, 5, 6, 7, 8]):.2f}"
-        '0.96 [0.40, 1.53]'
+        >>> f"{ci([2, 1, 4, 3, 7, 5, 6, 9]).slope(range(8), method='t'):.2f}"
+        '0.96 [0.46, 1.47]'
         """
-        result: One = self._run(requests.closed_form, locals(), "slope")
-        return result
+        return self._one(requests.closed_form, locals(), "slope")
 
     @overload
     def score(self, metric: str, confidence: float = ..., *, labels: Column, **keywords: Any) -> One: ...
@@ -582,12 +690,15 @@ class Accessor(Generic[One, Table]):
             Of classes: "accuracy", "precision", "recall", "specificity", "f1", "balanced_accuracy", "mcc", "kappa".
             Of probabilities or scores: "auc", "average_precision", "log_loss", "brier". Of numbers: "mae", "rmse",
             "r2". A list gives a table with the key `statistic`.
+        labels
+            The column of true values.
         average
             "macro" gives the mean over the classes of precision, recall, specificity or F1.
 
         References
         ----------
-        Wilson (1927); Agresti and Coull (1998); DeLong, DeLong and Clarke-Pearson (1988); Hall (1992).
+        Wilson (1927), DeLong and others (1988) and Hall (1992), as for `proportion`, `auc` and `mean`. Agresti and
+        Coull (1998), The American Statistician 52, 119-126.
 
         Examples
         --------
@@ -595,8 +706,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci([True] * 14 + [False]).score('recall', labels=[True] * 15):.4f}"
         '0.9333 [0.7018, 0.9881]'
         """
-        result: One | Table = self._run(requests.score, locals())
-        return result
+        return self._one(requests.score, locals())
 
     def shares(
         self,
@@ -615,6 +725,15 @@ class Accessor(Generic[One, Table]):
     ) -> Table:
         """The share of each category in every group, zeros too, by the methods of `proportion`.
 
+        Returns
+        -------
+        DataFrame
+            The fields of `mean`, with the categories under the key `value`.
+
+        References
+        ----------
+        Wilson (1927), as for `proportion`.
+
         Examples
         --------
         >>> from ci_accessor import ci
@@ -624,8 +743,7 @@ class Accessor(Generic[One, Table]):
         no      25% [5%, 70%]
         yes    75% [30%, 95%]
         """
-        result: Table = self._run(requests.shares, locals())
-        return result
+        return self._table(requests.shares, locals())
 
     def bootstrap(
         self,
@@ -646,24 +764,15 @@ class Accessor(Generic[One, Table]):
         details: bool = False,
         **parameters: Any,
     ) -> One:
-        """A bootstrap interval for a named statistic or for any function.
+        """A bootstrap interval for a named statistic or for any function of one or two columns.
 
-        Besides "auto", the methods are "percentile", "basic", "normal", "bca" and "studentized".
+        Besides "auto", the methods are "percentile", "basic", "normal", "bca" and "studentized". For a function of a
+        frame, or with several outputs, use `apply`.
 
-        Parameters
+        References
         ----------
-        statistic
-            The name of a method here, a percentile such as "p95", or "iqr", "mad", "skew", "kurtosis",
-            "cv", "gini". Or a function of NumPy arrays: `f(column)`, `f(column, other)` or
-            `f(labels, column)`. One that takes `axis` is called on many resamples at once.
-        n_resamples
-            By default 9,999, or for a quantile the exact bootstrap distribution.
-        seed
-            An integer, a NumPy Generator, or None for fresh entropy.
-        block
-            For a time series in its present order: the rows in a block, or "auto".
-        **parameters
-            The statistic's own keywords: `q`, `trim`, `kind`, `other`, `labels`, `trials`, `exposure`.
+        Efron (1987), Journal of the American Statistical Association 82, 171-185. Rao and Wu (1988), the same journal,
+        83, 231-241. Politis and White (2004), Econometric Reviews 23, 53-70.
 
         Examples
         --------
@@ -671,8 +780,7 @@ class Accessor(Generic[One, Table]):
         >>> f"{ci(range(101)).bootstrap('median'):.0f}"
         '50 [40, 60]'
         """
-        result: One = self._run(requests.bootstrap, locals())
-        return result
+        return self._one(requests.bootstrap, locals())
 
     def apply(
         self,
@@ -702,22 +810,26 @@ class Accessor(Generic[One, Table]):
         **parameters
             On polars, further aggregating expressions, named by their keywords.
 
+        Returns
+        -------
+        DataFrame
+            The fields of `mean`, with the outputs' names under the key `term`.
+
         References
         ----------
-        Efron (1987), Journal of the American Statistical Association 82, 171-185.
+        Efron (1987), as for `bootstrap`.
 
         Examples
         --------
         >>> import pandas as pd, ci_accessor
         >>> df = pd.DataFrame({"sales": range(10, 60), "cost": range(5, 55)})
-        >>> margin = df.ci.apply(lambda rows: {"margin": 1 - rows["cost"].sum() / rows["sales"].sum()}, n_resamples=999)
-        >>> margin.ci.format(".0%")
-                      interval
+        >>> table = df.ci.apply(lambda rows: {"margin": 1 - rows["cost"].sum() / rows["sales"].sum()}, n_resamples=999)
+        >>> table.ci.format(".0%")
+                         interval
         term
-        margin  14% [13%, 16%]
+        margin  14% [13%, 17%]
         """
-        result: Table = self._run(requests.apply, locals())
-        return result
+        return self._table(requests.apply, locals())
 
     def compare(
         self,
@@ -747,36 +859,58 @@ class Accessor(Generic[One, Table]):
     ) -> Table:
         """Each arm against a control, in every group.
 
-        Means use "welch" or "fieller" ("t" when paired), and proportions "newcombe" or
-        "miettinen-nurminen". Other statistics are resampled, each arm on its own. Any bootstrap method may be
-        named. Adds the fields `arm_estimate`, `control_estimate`, `n_control` and `effect`.
+        Means use "welch" or "fieller" ("t" when paired), corrected where skew matters, and proportions "newcombe" or
+        "miettinen-nurminen". Other statistics combine the arms' own intervals ("mover") or are resampled. Any
+        bootstrap method may be named.
 
         Parameters
         ----------
         by
             The column that names each row's arm.
         control
-            The value of `by` to compare the others with.
+            The value of `by` to compare the others with. Without it every pair of arms is compared, the later against
+            the earlier, with a key `control`.
         statistic
-            As in `bootstrap`.
+            As in `bootstrap`, or a dict from names to `Metric`, which gives the key `metric`.
         effect
-            "difference" (arm - control), "ratio", or "lift": (arm - control) / abs(control).
+            "difference" (arm - control), "ratio", "lift" (the difference over the control's size), "odds_ratio" or
+            "hedges_g". A list gives a row for each.
+        against
+            A column of the same rows that is the control, in place of `by` and `control`.
+        covariates
+            A column, or a list of names, that the arms cannot have changed. Means, proportions and ratios are adjusted
+            for them by regression (CUPED).
         paired
-            The column of ids that matches an arm's rows with the control's.
-        **parameters
-            The statistic's own keywords: `q`, `trim`, `kind`, `other`, `labels`, `trials`, `exposure`.
+            The column of ids, or a list of names, that matches an arm's rows with the control's.
+
+        Returns
+        -------
+        DataFrame
+            A row for each arm: the fields of `mean`, and `arm_estimate`, `control_estimate`, `n_control` and `effect`.
+
+        References
+        ----------
+        Welch (1947), Biometrika 34, 28-35. Newcombe (1998), Statistics in Medicine 17, 873-890. Miettinen and Nurminen
+        (1985), the same journal, 4, 213-226. Lin (2013), Annals of Applied Statistics 7, 295-318. For `sequential`,
+        Waudby-Smith and others (2024), Annals of Statistics 52, 2613-2640.
 
         Examples
         --------
-        >>> from ci_accessor import ci
-        >>> arm = ["A"] * 4 + ["B"] * 4
-        >>> ci([10, 12, 11, 13, 14, 15, 13, 16]).compare(arm, "A", effect="lift").ci.format(".0%")
-                 interval
-        by
-        B   26% [6%, 51%]
+        >>> import pandas as pd
+        >>> from ci_accessor import Metric
+        >>> df = pd.DataFrame({"arm": list("AAAABBBB"), "spend": [10, 12, 11, 13, 14, 15, 13, 16]})
+        >>> df.ci["spend"].compare("arm", "A", effect="lift").ci.format(".0%")
+                         interval
+        arm column
+        B   spend   26% [6%, 51%]
+        >>> metrics = {"spend": Metric("spend"), "over 12": Metric(df["spend"] > 12)}
+        >>> df.ci.compare("arm", "A", metrics).ci.format(".2f")
+                              interval
+        arm metric
+        B   spend    3.00 [0.77, 5.23]
+            over 12  0.75 [0.09, 0.95]
         """
-        result: Table = self._run(requests.compare, locals())
-        return result
+        return self._table(requests.compare, locals())
 
     def summary(
         self,
@@ -802,9 +936,19 @@ class Accessor(Generic[One, Table]):
         Parameters
         ----------
         statistics
-            Names or functions, as in `bootstrap`. Those without a closed form are resampled.
-        **parameters
-            The statistic's own keywords: `q`, `trim`, `kind`, `other`, `labels`, `trials`, `exposure`.
+            Names or functions, as in `bootstrap`, or a dict from names to `Metric`. Those without a closed form are
+            resampled.
+        confidence
+            A number such as 0.95, or a list of them.
+
+        Returns
+        -------
+        DataFrame
+            The fields of `mean`, with the key `statistic`, or for a dict `metric`.
+
+        References
+        ----------
+        Those of each statistic's own method, or of `bootstrap`.
 
         Examples
         --------
@@ -817,8 +961,7 @@ class Accessor(Generic[One, Table]):
         p90              0.80  90 [86, 95]
         p90              0.95  90 [84, 96]
         """
-        result: Table = self._run(requests.summary, locals())
-        return result
+        return self._table(requests.summary, locals())
 
     def replicates(
         self,
@@ -835,16 +978,23 @@ class Accessor(Generic[One, Table]):
         population: Column = None,
         **parameters: Any,
     ) -> Table:
-        """The statistic of each resample, in the columns `replicate` and `estimate`.
+        """The statistic of each resample: the bootstrap distribution itself.
 
         Parameters
         ----------
-        statistic
-            As in `bootstrap`.
+        n_resamples
+            The number of resamples of each group.
         size
             The rows to draw for each resample: the sampling distribution at that sample size.
-        **parameters
-            The statistic's own keywords: `q`, `trim`, `kind`, `other`, `labels`, `trials`, `exposure`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each resample, with the key `replicate` and the field `estimate`.
+
+        References
+        ----------
+        Efron (1979), Annals of Statistics 7, 1-26.
 
         Examples
         --------
@@ -852,8 +1002,7 @@ class Accessor(Generic[One, Table]):
         >>> ci([3, 5, 6, 9, 12]).replicates("mean", 1000).shape
         (1000, 1)
         """
-        result: Table = self._run(requests.replicates, locals())
-        return result
+        return self._table(requests.replicates, locals())
 
     def format(
         self,
@@ -949,9 +1098,12 @@ class Accessor(Generic[One, Table]):
         raise TypeError('`.ci` is the confidence-interval accessor. For a column of that name, write df["ci"].')
 
     if not TYPE_CHECKING:
-        __eq__ = __ne__ = __bool__ = __iter__ = __array__ = __setitem__ = __call__ = _not_a_column
+        __eq__ = __ne__ = __bool__ = __iter__ = __array__ = __setitem__ = _not_a_column
         __hash__ = object.__hash__
+
+        def __call__(self, *_: object, **__: object) -> NoReturn:
+            raise TypeError('`.ci` is not a function. Call a method: .ci.mean(0.95). A column "ci" is df["ci"].')
 
         def __getattr__(self, name: str) -> NoReturn:
             methods = [method for method in dir(Accessor) if not method.startswith("_")]
-            raise AttributeError(f'.ci has no method {name!r}. {suggestion(name, methods)} A column "ci" is df["ci"].')
+            raise AttributeError(f".ci has no method {name!r}. {remedies.for_method(name, methods)}")

@@ -19,6 +19,11 @@ def level(confidence: object, alternative: object) -> Level:
             f"confidence={confidence!r} is not a number. To pick a column, write .ci[{confidence!r}] before the "
             f"method, as in .ci[{confidence!r}].mean()."
         )
+    if hasattr(type(confidence), "to_frame"):
+        raise TypeError(
+            "The first argument is the confidence, not a column. Pick the column before the method, as in "
+            '.ci["x"].mean().'
+        )
     if is_list(confidence):
         raise TypeError(f"confidence={confidence!r} must be one number. For several, use summary().")
     value = number("confidence", confidence)

@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal
 
 import numpy as np
 
 from ci_accessor.bootstrap.draws import MOST_RESAMPLES, Plan
 from ci_accessor.bootstrap.intervals import METHODS
 from ci_accessor.bootstrap.procedure import MOST_WRITTEN_ROWS, Bootstrap
-from ci_accessor.calls import arguments
+from ci_accessor.calls import arguments, remedies
 from ci_accessor.data.bounds import Level
-from ci_accessor.data.checks import choice, is_number, positive_number, suggestion, whole_number
+from ci_accessor.data.checks import choice, is_list, is_number, positive_number, whole_number
 from ci_accessor.data.rules import MOST_COUNTS
 from ci_accessor.data.sample import COVARIATE, DESIGN_ROLES
 from ci_accessor.engine.analysis import Analysis
@@ -33,12 +33,6 @@ _NUMPY_STATISTICS: dict[object, str] = {
     np.median: "median",
     np.nanmedian: "median",
 }
-_HINTS = {
-    "trials": 'It belongs to proportions: name that statistic, as in compare(by, control, "proportion", trials=...).',
-    "exposure": 'It belongs to rates: name the statistic "rate".',
-    "other": 'It belongs to a statistic of two columns: name one, such as "ratio", "corr" or "slope".',
-    "covariates": "They adjust a comparison of arms: use compare().",
-}
 _PERCENTILE = re.compile(r"p(\d+(\.\d+)?)")
 
 
@@ -50,6 +44,7 @@ class Call:
         self.given = {keyword: value for keyword, value in keywords.items() if value is not None}
         self.known = {"confidence", "method", "alternative"}
         self.companions: dict[str, Any] = {}
+        self._last: Statistic  # That of the latest task, for messages.
 
     def roles(self, statistic: Statistic) -> frozenset[str]:
         """The columns that this statistic reads."""
@@ -131,6 +126,13 @@ class Call:
                     f"statistic={named!r} must be a percentile strictly between p0 and p100, such as 'p95'."
                 )
             return Quantile(float(percentile[1] + "e-2"))
+        if isinstance(named, str) and (remedy := remedies.for_statistic(named)):
+            raise ValueError(f"statistic={named!r} has no interval. {remedy}")
+        if is_list(named) and self.name == "compare":
+            raise TypeError(
+                f"statistic={named!r} must be one name. For several, give a dict of Metric, as in "
+                'df.ci.compare(by, control, {"mean": Metric("x"), "median": Metric("x", "median")}).'
+            )
         name = choice("statistic", named, STATISTICS)
         make, parameters = STATISTICS[name]
         for parameter, required in parameters.items():
@@ -140,9 +142,10 @@ class Call:
 
     def closed_form(self, statistic: Statistic, method: object) -> ClosedForm:
         if isinstance(method, str) and method.lower() in METHODS:
-            raise ValueError(
-                f"method={method!r} is a bootstrap. Call bootstrap({statistic.name!r}, method={method!r})."
-            )
+            remedy = remedies.bootstrap_call(self.name, statistic, f"method={method!r}")
+            raise ValueError(f"method={method!r} is a bootstrap. Call {remedy}.")
+        if statistic.name == "corr" and method in ("pearson", "spearman"):  # As pandas spells it.
+            raise ValueError(f"method= names the interval. For the kind of correlation, write kind={method!r}.")
         self.design()
         roles = self.roles(statistic)
         if isinstance(method, str) and method.lower() in statistic.methods(roles):
@@ -156,10 +159,11 @@ class Call:
             raise ValueError("method='z' needs the population's standard deviation: give sigma=, or use method='t'.")
         method = choice("method", method, statistic.methods(roles - DESIGN_ROLES), f" for {statistic.name}")
         if not statistic.methods(roles) and "sigma" not in self.given:
-            self._refuse_design(str(design), statistic.name)
+            remedy = remedies.bootstrap_call(self.name, statistic, f"{design}=...")
+            raise TypeError(f"{statistic.name} has no closed form with {design}=. Call {remedy}.")
+        culprit = "sigma=" if "sigma" in self.given else f"method={method!r}"
         raise ValueError(
-            f"{'sigma=' if 'sigma' in self.given else f'method={method!r}'} assumes independent, equally weighted rows, so it cannot take {design}=. "
-            "Leave it out, or use bootstrap()."
+            f"{culprit} assumes independent, equally weighted rows, so it cannot take {design}=. Leave out {culprit}."
         )
 
     def plan(self, *, blocks: bool = False) -> Plan:
@@ -191,7 +195,8 @@ class Call:
         self.design()
         roles = self.roles(statistic)
         if isinstance(method, str) and method.lower() in statistic.methods(roles - DESIGN_ROLES).keys() - {"auto"}:
-            raise ValueError(f"method={method!r} is a closed form. Call {statistic.name}(method={method!r}).")
+            remedy = remedies.closed_form_call(statistic, f"method={method!r}")
+            raise ValueError(f"method={method!r} is a closed form. Call {remedy}.")
         procedure = Bootstrap(statistic, roles, choice("method", method, ("auto", *METHODS), " for a bootstrap"), plan)
         if "studentized" in procedure.name and not procedure.has_error:
             where = " under this design" if procedure.is_designed else ""
@@ -210,12 +215,10 @@ class Call:
                 f"{self.name}() cannot use sigma={self.given['sigma']!r}. Leave it out, or call mean(sigma=...)."
             )
 
-    def _refuse_design(self, role: str, subject: str) -> NoReturn:
-        raise TypeError(f"{subject} does not take {role}=. Use bootstrap(), which does.")
-
     def task(self, analysis: Analysis, columns: Columns, **keys: str) -> Task:
         """Its companions are added to `columns`."""
         statistic, constants, sources = analysis.statistics[0], {}, {}
+        self._last = statistic
         if "sequential" in self.given and (
             analysis.resamples or not all(own.is_plain_ratio for own in analysis.statistics)
         ):
@@ -237,12 +240,12 @@ class Call:
         return task
 
     def check_unused(self) -> None:
-        for keyword in self.given.keys() - self.known:
+        for keyword in sorted(self.given.keys() - self.known):
             if keyword == "block":
-                self._refuse_design(keyword, f"{self.name}()")
-            raise TypeError(
-                f"{self.name}() has no use for {keyword}= here. {_HINTS.get(keyword) or suggestion(keyword, sorted(self.known))}"
-            )
+                remedy = remedies.bootstrap_call(self.name, self._last, "block=...")
+                raise TypeError(f"{self.name}() does not take block=. Call {remedy}.")
+            remedy = remedies.for_keyword(self.name, keyword, self.known)
+            raise TypeError(f"{self.name}() has no use for {keyword}= here. {remedy}")
 
     def request(self, *analyses: Analysis, key: tuple[str, Sequence[str]] | None = None) -> Request:
         """With `key`, its name and its value for each analysis."""

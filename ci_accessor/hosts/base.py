@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence, ValuesView
 from functools import singledispatch
 from typing import Any, NoReturn, TypeVar
 
@@ -18,12 +18,18 @@ from ci_accessor.report.caption import Caption
 from ci_accessor.report.text_table import TextTable
 
 PRIVATE = "__ci_accessor_"  # Starts the name of each column that we add to a user's frame.
+METRICS_NAME_COLUMNS = (
+    "Each Metric names its own column, so pick none. Call the method on the whole frame or its group-by, as in "
+    "df.ci.summary(metrics) or df.ci.compare(by, control, metrics)."
+)
 
 Name = TypeVar("Name", bound=Hashable)
 
 
 class Host(ABC):
     """One object of a dataframe library. Making one must be cheap, and must not fail."""
+
+    picked: Any = None  # What `select` was given.
 
     @abstractmethod
     def run(self, request: Request) -> Any:
@@ -35,7 +41,10 @@ class Host(ABC):
 
     def result_table(self) -> pa.Table:
         """This object as a table to format or plot."""
-        raise TypeError("format() and plot() are for a result table in memory. Compute or collect the intervals first.")
+        raise TypeError(
+            "format() and plot() are for a result table in memory. Make one first, as in "
+            '.ci.summary("mean").ci.plot(), and collect or compute it if it is lazy.'
+        )
 
     def caption(self) -> Caption:
         """What is still known of the call that made this result table."""
@@ -48,9 +57,24 @@ class Host(ABC):
 
 @singledispatch
 def host_for(obj: object) -> Host:
-    raise TypeError(
-        f"ci() cannot work on {type(obj).__name__}. Give a pandas or polars object, a list, or a NumPy or Arrow "
-        "array. For Dask or Spark, first import ci_accessor.dask or ci_accessor.spark."
+    raise TypeError(f"ci() cannot work on {type(obj).__name__}. {_way_in(obj)}")
+
+
+def _way_in(obj: object) -> str:
+    library = type(obj).__module__.partition(".")[0].lstrip("_")
+    if isinstance(obj, pa.Table | pa.RecordBatch):
+        return "Give it to polars, and use .ci on that frame: pl.from_arrow(table).ci."
+    if isinstance(obj, pa.TableGroupBy):
+        return "Group in polars: pl.from_arrow(table).group_by(...).ci."
+    if library == "duckdb":
+        return "Fetch the rows as a frame, and use .ci on that: relation.pl().ci, or relation.df().ci for pandas."
+    if isinstance(obj, Mapping):
+        return "Make a frame of it: pd.DataFrame(columns).ci."
+    if isinstance(obj, Iterator | ValuesView):
+        return "Make a list of it: ci(list(values))."
+    return (
+        "Give a pandas or polars object, a list, or a NumPy or Arrow array. For Dask or Spark, first import "
+        "ci_accessor.dask or ci_accessor.spark."
     )
 
 
@@ -79,6 +103,8 @@ def unknown_column(argument: str, name: object, known: Iterable[object]) -> NoRe
 
 
 def refuse_name(role: str, name: object) -> NoReturn:
+    if role.startswith("column"):
+        raise TypeError(METRICS_NAME_COLUMNS)
     raise TypeError(
         f"{role}={name!r} is a column name, but a single Series has no other columns. Pass the column itself, "
         'or call .ci["name"] on the frame or on its group-by.'

@@ -8,7 +8,7 @@ import polars as pl
 import polars.selectors as cs
 from matplotlib.axes import Axes
 
-from ci_accessor import Interval, ci, from_stats
+from ci_accessor import Interval, Metric, ci, from_stats
 
 
 def arrays(values: np.typing.NDArray[np.float64]) -> None:
@@ -34,6 +34,13 @@ def every_method(x: "pd.Series[float]") -> None:
     assert_type(ci(x).ratio(x), Interval)
     assert_type(ci(x).corr(x), Interval)
     assert_type(ci(x).auc(x), Interval)
+    assert_type(ci(x).total(population=100), Interval)
+    assert_type(ci(x).slope(x), Interval)
+    assert_type(ci(x).score("f1", labels=x), Interval)
+    assert_type(ci(x).score(["precision", "recall"], labels=x), pd.DataFrame)
+    assert_type(ci(x).apply(len), pd.DataFrame)
+    assert_type(ci(x).compare(against=x, effect=["difference", "lift"]), pd.DataFrame)
+    assert_type(ci(x).mean(sequential=1000, details=True).std_error, float | None)
     assert_type(ci(x).bootstrap("median"), Interval)
     assert_type(ci(x).quantile([0.5, 0.9]), pd.DataFrame)
     assert_type(ci(x).shares(), pd.DataFrame)
@@ -54,8 +61,13 @@ def pandas_hosts(df: pd.DataFrame, x: "pd.Series[float]") -> None:
     assert_type(ci(df.expanding()).mean(), pd.DataFrame)
     assert_type(ci(df.groupby("g").resample("h")).mean(), pd.DataFrame)
     assert_type(ci(df.groupby("g").rolling(5)).mean(), pd.DataFrame)
-    assert_type(ci(df).format(), pd.DataFrame)
-    assert_type(ci(df).plot(), Axes)
+    assert_type(ci(df)[x > 0].proportion(), pd.DataFrame)
+    assert_type(ci(df)["x"].score("f1", labels="y"), pd.DataFrame)
+    assert_type(ci(df).corr(), pd.DataFrame)
+    assert_type(ci(df).summary({"pay": Metric("x", "median")}), pd.DataFrame)
+    assert_type(ci(df).compare("arm", "A", {"pay": Metric("x", covariates="before")}), pd.DataFrame)
+    assert_type(ci(df).format({"pay": "${:.0f}".format, "share": ".1%"}, across="arm", arms=True), pd.DataFrame)
+    assert_type(ci(df).plot(x="week", hue="arm", reference=0), Axes)
 
 
 def polars_hosts(df: pl.DataFrame, lf: pl.LazyFrame) -> None:
@@ -68,6 +80,10 @@ def polars_hosts(df: pl.DataFrame, lf: pl.LazyFrame) -> None:
     assert_type(ci(df.rolling("t", period="1h")).mean(), pl.DataFrame)
     assert_type(ci(lf).mean(), pl.LazyFrame)
     assert_type(ci(lf.group_by("g")).summary("mean"), pl.LazyFrame)
+    assert_type(ci(lf.group_by("g")).apply(margin=pl.col("x").sum()), pl.LazyFrame)
+    assert_type(ci(lf)["x"].total(weights="w"), pl.LazyFrame)
+    assert_type(ci(df["x"]).score(["f1"], labels=df["y"]), pl.DataFrame)
+    assert_type(ci(pl.col("x")).slope("y"), pl.Expr)
     assert_type(ci(pl.col("x")).mean(), pl.Expr)
     assert_type(ci(cs.numeric()).quantile([0.5, 0.9]), pl.Expr)
 
@@ -77,4 +93,7 @@ def wrong_calls(df: pl.DataFrame) -> None:
     ci(df).mean("x")  # type: ignore[arg-type]
     ci(df).mean(alternative="both")  # type: ignore[arg-type]
     ci(df).std(weights="w")  # type: ignore[arg-type]
+    ci(df).median(sequential=1000)  # type: ignore[arg-type]
+    ci(df).compare("arm", effect="odds")  # type: ignore[arg-type]
+    ci(df).score("f1")  # type: ignore[call-overload]
     ci(3.5)  # type: ignore[call-overload]

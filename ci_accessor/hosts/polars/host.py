@@ -62,7 +62,10 @@ class FrameHost(Host):
     def select(self, columns: Any) -> Host:
         picked = tuple(columns) if isinstance(columns, list | tuple) else (columns,)
         if not picked or not all(isinstance(each, str | pl.Expr) for each in picked):
-            raise TypeError(f".ci[{columns!r}] must be column names, expressions or selectors, and at least one.")
+            raise TypeError(
+                "On polars, .ci[...] takes one or more column names, selectors or expressions, such as "
+                '.ci[pl.col("x") > 0]. Add a Series to the frame with with_columns() first.'
+            )
         grouping = Grouping(self.obj)
         for each in picked:
             _resolve(grouping, each, ".ci[...]")
