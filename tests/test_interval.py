@@ -1,6 +1,5 @@
 import dataclasses
 import pickle
-import pickle
 from datetime import timedelta
 from math import inf, isnan, nan
 from typing import Any, assert_type

@@ -42,7 +42,7 @@ class Call:
     def __init__(self, name: str, keywords: Mapping[str, Any]) -> None:
         self.name = name
         self.given = {keyword: value for keyword, value in keywords.items() if value is not None}
-        self.known = {"confidence", "method", "alternative"}
+        self.known: set[str] = set()
         self.companions: dict[str, Any] = {}
         self._last: Statistic  # That of the latest task, for messages.
 
@@ -69,6 +69,7 @@ class Call:
         return value is not None
 
     def level(self, confidence: object, alternative: object) -> Level:
+        self.known |= {"confidence", "method", "alternative"}
         details, adjust = self.take("details", False), self.take("adjust")
         if not isinstance(details, bool | np.bool_):
             raise TypeError(f"details={details!r} must be True or False.")
@@ -161,9 +162,10 @@ class Call:
         if not statistic.methods(roles) and "sigma" not in self.given:
             remedy = remedies.bootstrap_call(self.name, statistic, f"{design}=...")
             raise TypeError(f"{statistic.name} has no closed form with {design}=. Call {remedy}.")
-        culprit = "sigma=" if "sigma" in self.given else f"method={method!r}"
+        named = ["sigma="] * ("sigma" in self.given) + [f"method={method!r}"] * (method != "auto")
         raise ValueError(
-            f"{culprit} assumes independent, equally weighted rows, so it cannot take {design}=. Leave out {culprit}."
+            f"{named[0]} assumes independent, equally weighted rows, so it cannot take {design}=. "
+            f"Leave out {' and '.join(named)}."
         )
 
     def plan(self, *, blocks: bool = False) -> Plan:
@@ -271,10 +273,10 @@ class Columns(dict[str, Any]):
 
 
 def _names(role: str, given: Any) -> list[Any]:
-    """The columns that an argument stands for. Only a list of names, or of polars expressions, is several."""
+    """The columns that an argument stands for. A list of names, Series or expressions is several; any other is one."""
     is_several = role in _MAY_BE_LISTS and isinstance(given, list) and bool(given)
-    return (
-        list(given)
-        if is_several and all(isinstance(each, str) or hasattr(each, "alias") for each in given)
-        else [given]
-    )
+    return list(given) if is_several and all(map(_stands_for_a_column, given)) else [given]
+
+
+def _stands_for_a_column(given: object) -> bool:
+    return isinstance(given, str) or callable(given) or hasattr(given, "alias") or hasattr(given, "to_frame")

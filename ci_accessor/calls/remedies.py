@@ -7,6 +7,7 @@ from difflib import get_close_matches
 
 from ci_accessor.data.checks import suggestion
 from ci_accessor.statistics.base import SCORES, STATISTICS, Statistic
+from ci_accessor.statistics.function import Function
 
 _SUM = (
     "The sum of these rows has no sampling error. For that of the population they were drawn from, use "
@@ -27,6 +28,7 @@ _FOR_METHODS = {
 }
 _FOR_KEYWORDS = {
     "covariates": "They adjust a comparison of arms: use compare().",
+    "paired": "It matches the rows of two arms: use compare().",
     "by": "Group first, and put .ci after the group-by. To compare arms, use compare(by, control).",
     "alpha": "Give confidence=, which is 1 - alpha.",
     **dict.fromkeys(("level", "conf", "conf_level", "confidence_level", "ci"), "Give confidence=, such as 0.95."),
@@ -60,6 +62,8 @@ def for_statistic(name: str) -> str | None:
 
 def for_keyword(call: str, keyword: str, known: Collection[str]) -> str:
     """For a keyword that `call` has no use for."""
+    if call == "apply" and keyword not in _SYNONYMS and not get_close_matches(keyword, known):
+        return "apply() passes no arguments on to the function: bind them in a lambda."
     if owner := _OWNERS.get(keyword):
         example = f"{owner}({keyword}=...)"
         if call in _TAKE_A_STATISTIC:
@@ -80,7 +84,7 @@ def bootstrap_call(call: str, statistic: Statistic, keyword: str) -> str:
     """The call that resamples what `call` was asked for, with `keyword` as it is to be written."""
     if call == "shares":
         return f"bootstrap('proportion', positive=..., {keyword}) for each category"
-    name = repr(statistic.name) if statistic.name in STATISTICS else "f"
+    name = "f" if isinstance(statistic, Function) else repr(statistic.name)
     return f"bootstrap({name}, {_required(statistic)}{keyword})"
 
 

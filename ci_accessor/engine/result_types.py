@@ -41,9 +41,10 @@ def statistic_type(statistic: Statistic, types: Mapping[str, pa.DataType]) -> pa
         _check_classes(statistic, kind, kind_of(types["labels"]))
         return pa.float64()
     if kind not in _NUMERIC and not kind.temporal:
+        flag = " name the value that counts with positive=," * ("value" in statistic.flags())
         raise TypeError(
             f"The column holds {kind.value} ({dtype}), and {statistic.name} needs numbers. Convert it to numbers "
-            f"first{', name the value that counts with positive=,' if 'value' in statistic.flags() else ','} or count its categories with shares()."
+            f"first,{flag} or count its categories with shares()."
         )
     other = kind_of(types["other"]) if "other" in statistic.inputs else Kind.NUMBER
     if other.temporal and unit not in (Unit.SHAPE, Unit.SLOPE):
@@ -62,8 +63,8 @@ def _check_classes(statistic: Statistic, predicted: Kind, true: Kind) -> None:
     kinds = {predicted, true} - {Kind.NULL}
     if not (kinds <= {Kind.TEXT} or kinds <= {Kind.NUMBER, Kind.BOOLEAN}):
         raise TypeError(
-            f"The column holds {predicted.value}, and `labels` {true.value}. For {statistic.name}, both must be text, or "
-            "both booleans or integers."
+            f"The column holds {predicted.value}, and `labels` {true.value}. For {statistic.name}, both must be "
+            "text, or both booleans or integers."
         )
 
 

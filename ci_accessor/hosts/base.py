@@ -37,13 +37,16 @@ class Host(ABC):
 
     def select(self, columns: Any) -> Host:
         """The same host, with these as its value columns."""
-        raise TypeError(f".ci[{columns!r}] picks columns of a frame, and this is one column already. Leave it out.")
+        raise TypeError(
+            ".ci[...] picks columns of a frame, and this is one column already. Leave it out, or put it after the "
+            "whole frame or its group-by."
+        )
 
     def result_table(self) -> pa.Table:
         """This object as a table to format or plot."""
         raise TypeError(
-            "format() and plot() are for a result table in memory. Make one first, as in "
-            '.ci.summary("mean").ci.plot(), and collect or compute it if it is lazy.'
+            "format() and plot() are for a result table in memory. Compute or collect the intervals first. For one "
+            'column, .ci.summary("mean") gives a table.'
         )
 
     def caption(self) -> Caption:

@@ -60,6 +60,8 @@ WRONG_TABLE_CALLS = [
     (call.summary(["mean", "medain"]), ["medain", "median"]),
     (call.summary(["mean"], [0.9, 95]), ["confidence", "95"]),
     (call.replicates("mean", n_resamples=10**15), ["n_resamples"]),
+    (call.replicates("mean", method="bca"), ["method"]),
+    (call.replicates("mean", confidence=0.9), ["confidence"]),
     (call.replicates("mean", size=0), ["size", "0"]),
     (call.compare("flga", False), ["flga", "flag"]),
     (call.compare("flag", False, effect="lfit"), ["effect", "lfit", "lift"]),

@@ -85,6 +85,16 @@ def test_companions_take_the_same_forms(df, form):
     assert found["estimate"].item() == pytest.approx((df["ms"] > 500).mean())
 
 
+def test_a_list_of_series_is_several_columns(df):
+    df["shift"] = np.arange(40) % 7
+    found = df.ci["ms"].mean(cluster=[df["route"], lambda rows: rows["shift"]])
+    assert_frame_equal(found, df.ci["ms"].mean(cluster=df["route"] + df["shift"].astype(str)))
+
+
+def test_a_series_suits_a_frame_that_a_filter_has_emptied(df):
+    assert df[df["ms"] < 0].ci[df["ms"] > 500].proportion()["n"].item() == 0
+
+
 def test_apply_gets_the_made_columns(df):
     def slow_time(rows):
         return rows.loc[rows["slow"], "ms"].sum()

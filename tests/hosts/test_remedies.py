@@ -11,12 +11,9 @@ from tests.contract.checks import REFUSAL, sample
 
 DATA = sample(20, 20)
 df = pd.DataFrame(DATA).assign(tries=20, guess=lambda rows: rows["x"] > 8)
-NAMES = {
-    **{"pd": pd, "pl": pl, "np": np, "pa": pa, "ci": ci, "Metric": Metric},
-    **{"df": df, "pf": pl.from_pandas(df), "table": pa.table(df), "columns": DATA, "array": DATA["x"]},
-    **{"by": "g", "control": "a", "metrics": {"pay": Metric("x")}, "values": iter([1, 2, 4])},
-    **{"x": df.ci["x"], "events": df.ci["events"], "guess": df.ci["guess"]},
-}
+NAMES = {"pd": pd, "pl": pl, "ci": ci, "Metric": Metric, "by": "g", "control": "a", "metrics": {"pay": Metric("x")}}
+NAMES |= {"df": df, "pf": pl.from_pandas(df), "table": pa.table(df), "columns": DATA, "array": DATA["x"]}
+NAMES |= {"x": df.ci["x"], "events": df.ci["events"], "guess": df.ci["guess"], "values": iter([1, 2, 4])}
 
 # The wrong call; the code that its error offers; that code's place in a call; and what to put for each `...`.
 CASES = [
@@ -36,6 +33,7 @@ CASES = [
     ("df.ci(0.95)", ".ci.mean(0.95)", "df{}"),
     ("df.ci.mean(df.x)", '.ci["x"].mean()', "df{}"),
     ("df.x.ci.mean().ci", 'summary("mean")', "df.x.ci.{}"),
+    ("df.x.ci.plot()", '.ci.summary("mean")', "df.x{}"),
     # Keywords
     (
         "events.compare(by, control, trials='tries')",

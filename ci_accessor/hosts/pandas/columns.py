@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-from pandas.core.common import apply_if_callable  # type: ignore[attr-defined]
+from pandas.core.common import apply_if_callable  # type: ignore[import-not-found]
 
 from ci_accessor.data.columns import Column
 from ci_accessor.hosts.arrays import COLUMN_TYPES, to_column
@@ -43,6 +43,8 @@ class ColumnFinder:
                 made += [each.name for each in own]
             else:
                 found += _all_named(self.data, pick, _PICK)
+        if not found:
+            raise ValueError(f"{_PICK} was given a frame without columns. Pick at least one.")
         counts = Counter(each.name for each in found)
         if repeated := [name for name in made if counts[name] > 1]:
             raise ValueError(
@@ -54,6 +56,7 @@ class ColumnFinder:
     def companion(self, role: str, given: Any) -> tuple[Any, Column]:
         """Also what stands for it in names and messages: the argument itself, or the name of what it computed."""
         data = self.data
+        original: Array | slice | None
         if _is_computed(data, given):
             values, original = self._computed(f"`{role}`", given)
             name = getattr(values, "name", None)
@@ -123,7 +126,7 @@ def is_made(frame: pd.DataFrame, pick: Any) -> bool:
 
 def _is_computed(data: Any, given: Any) -> bool:
     """Whether this is a function of the frame. `pd.col` makes one too."""
-    return callable(given) and isinstance(data, pd.Series | pd.DataFrame) and not _is_name(data, given)
+    return callable(given) and isinstance(data, pd.DataFrame) and not _is_name(data, given)
 
 
 def _is_name(data: Any, given: Any) -> bool:
@@ -182,7 +185,7 @@ def _aligned(data: Any, original: Array | slice | None, role: str, given: Any) -
     if given.index.equals(index):
         is_own = data.ndim == 2 and name_in(data, given) in data.columns
         return slice(None) if original is not None or is_own or index.is_unique else None
-    if not given.index.is_unique or not index.isin(given.index).any():
+    if not given.index.is_unique or (len(index) and not index.isin(given.index).any()):
         raise ValueError(
             f"`{role}` is a Series whose index cannot be aligned with the data's. To match by position, pass "
             "its .to_numpy()."
@@ -190,4 +193,4 @@ def _aligned(data: Any, original: Array | slice | None, role: str, given: Any) -
             else f"The index of what {_PICK} was given cannot be aligned with the frame's. To match by position, "
             "give it that index: .set_axis(df.index)."
         )
-    return given.index.get_indexer(index)
+    return np.asarray(given.index.get_indexer(index))

@@ -32,7 +32,8 @@ class ExprHost(Host):
         task = request.task
         if request.picks != "each":
             raise TypeError(
-                "This call works on several columns, and an expression is one. Call it on the frame or group-by, as in df.group_by(...).ci."
+                "This call works on several columns, and an expression is one. Call it on the frame or group-by, "
+                "as in df.group_by(...).ci."
             )
         if request.adjust or task.analysis.needs_all_groups or task.is_survey:
             subject = (

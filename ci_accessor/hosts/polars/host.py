@@ -102,9 +102,10 @@ class FrameHost(Host):
         if self.picked is not None and request.picks != "none":
             return [found for each in self.picked for found in _resolve(grouping, each, ".ci[...]")]
         function = getattr(request.task.analysis, "function", None)
-        if isinstance(function, list) and not any(own.meta.has_multiple_outputs() for own in function):
-            if read := dict.fromkeys(name for own in function for name in own.meta.root_names()):
-                return [found for name in read for found in _resolve(grouping, name, "apply")]
+        expressions = function if isinstance(function, list) else []
+        read = dict.fromkeys(name for own in expressions for name in own.meta.root_names())
+        if read and not any(own.meta.has_multiple_outputs() for own in expressions):
+            return [found for name in read for found in _resolve(grouping, name, "apply")]
         taken = set()
         for given in request.companions.values():
             if isinstance(given, pl.Expr):
