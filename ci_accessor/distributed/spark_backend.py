@@ -35,13 +35,23 @@ class SparkDialect:
     max = staticmethod(sf.max)
     any = staticmethod(sf.bool_or)
     std = staticmethod(sf.stddev_pop)
-    skew = staticmethod(sf.skewness)
 
     def where(self, condition: Column, then: Any, otherwise: Any) -> Column:
         return sf.when(condition, then).otherwise(otherwise)
 
     def is_present(self, column: Column) -> Column:
         return column.isNotNull() & ~sf.isnan(column)
+
+    def skew(self, column: Column) -> Column:
+        """Spark's own takes the sixth power of the spread, and in ANSI mode fails the job if that underflows.
+
+        So it gets no tiny value, and outside its range a plain mean of cubes stands in.
+        """
+        mean, std = self.mean(column), self.std(column)
+        own = sf.skewness(self.where(sf.abs(column) < 1e-30, 0.0, column))
+        third = self.mean(column * column * column) - mean * (3 * std * std + mean * mean)
+        plain = sf.when(sf.abs(mean) < 1e4 * std, sf.try_divide(third, std * std * std))
+        return self.where(std.between(1e-18, 1e40), own, plain)
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,14 @@ def test_hard_groups_stop_nothing(engine, ask, extreme):
     assert [numbers(row) for row in rows] == [close(*numbers(row)) for row in expected]
 
 
+def test_skew_is_corrected_at_any_scale(engine):
+    scales, x = [1e-90, 1e-55, 1e-30, 1e-17, 1, 1e39, 1e55, 1e90], sample(30)["x"] ** 3
+    rows = engine({"g": np.repeat(scales, len(x)), "x": np.outer(scales, x).ravel()}, call.mean(), "g")
+    expected = Pandas().one({"x": x}, call.mean())
+    assert expected["method"] == "t-hall"
+    assert [numbers(row) for row in rows] == [close(*np.multiply(numbers(expected), scale)) for scale in scales]
+
+
 @pytest.mark.parametrize(
     ("ask", "words"),
     [
