@@ -196,7 +196,7 @@ def test_persisted_and_shuffled_frames(engine):
 
 
 def die_on_second_reading(partition, directory, partition_info=None):
-    """The census reads each partition first, so the worker dies while rows are being sent."""
+    """The prescan reads each partition first, so the worker dies while rows are being sent."""
     if partition_info["number"] == 3:
         seen, died = Path(directory, "seen"), Path(directory, "died")
         if seen.exists() and not died.exists():

@@ -93,7 +93,7 @@ def test_a_missing_private_attribute_raises(either):
 
 
 def test_an_old_spark_is_refused_at_import(engine, monkeypatch):
-    from ci_accessor.hosts import spark_internals
+    from ci_accessor.distributed import spark_internals
 
     monkeypatch.setattr("pyspark.__version__", "3.5.1")
     with pytest.raises(ImportError, match=r"needs pyspark 4\.0 or later, and this is 3\.5\.1"):
