@@ -220,7 +220,7 @@ class _Reader:
                 "fit the dtype that Dask declares. Set the dtype with astype(), use 'Int64' for long ids before a "
                 "merge or where(), or call .cat.as_known() on a categorical."
             )
-        return column.cast(wanted)
+        return column.cast(wanted, safe=not pa.types.is_floating(wanted))  # Values may round; labels may not.
 
 
 def _fits(column: Column, wanted: pa.DataType) -> bool:

@@ -42,7 +42,9 @@ def test_every_number_is_selected_and_serves_as_a_companion(host, dtype):
     assert (row["column"], row["estimate"]) == ("x", pytest.approx(np.average(PRESENT, weights=PRESENT)))
 
 
-@pytest.mark.parametrize(("dtype", "unit"), [("int64", -(2**59)), ("uint64", 2**60)])
+@pytest.mark.parametrize(
+    ("dtype", "unit"), [pytest.param("int64", -(2**59), marks=pytest.mark.quick), ("uint64", 2**60)]
+)
 def test_integers_too_large_for_a_float_or_a_sum(any_host, dtype, unit):
     values = [unit * factor + 1 for factor in (3, 5, 6, 9, 12)]
     assert numbers(any_host.one({"x": pa.array(values, dtype)}, call.mean())) == close(*t_interval(values))
