@@ -62,7 +62,10 @@ class FrameHost(Host):
     def select(self, columns: Any) -> Host:
         picked = tuple(columns) if isinstance(columns, list | tuple) else (columns,)
         if not picked or not all(isinstance(each, str | pl.Expr) for each in picked):
-            raise TypeError(f".ci[{columns!r}] must be column names, expressions or selectors, and at least one.")
+            raise TypeError(
+                "On polars, .ci[...] takes one or more column names, selectors or expressions, such as "
+                '.ci[pl.col("x") > 0]. Add a Series to the frame with with_columns() first.'
+            )
         grouping = Grouping(self.obj)
         for each in picked:
             _resolve(grouping, each, ".ci[...]")
@@ -99,9 +102,10 @@ class FrameHost(Host):
         if self.picked is not None and request.picks != "none":
             return [found for each in self.picked for found in _resolve(grouping, each, ".ci[...]")]
         function = getattr(request.task.analysis, "function", None)
-        if isinstance(function, list) and not any(own.meta.has_multiple_outputs() for own in function):
-            if read := dict.fromkeys(name for own in function for name in own.meta.root_names()):
-                return [found for name in read for found in _resolve(grouping, name, "apply")]
+        expressions = function if isinstance(function, list) else []
+        read = dict.fromkeys(name for own in expressions for name in own.meta.root_names())
+        if read and not any(own.meta.has_multiple_outputs() for own in expressions):
+            return [found for name in read for found in _resolve(grouping, name, "apply")]
         taken = set()
         for given in request.companions.values():
             if isinstance(given, pl.Expr):
