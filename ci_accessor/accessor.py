@@ -364,6 +364,8 @@ class Accessor(Generic[One, Table]):
     ) -> One:
         """The variance, by "bonett"; under 5 rows by "chi-square", which assumes normal data.
 
+        The default moves the upper bound out where the tails are long.
+
         References
         ----------
         Bonett (2006), Computational Statistics and Data Analysis 50, 775-782.

@@ -95,13 +95,26 @@ def rivalled(model, rng, samples):
     return population | {"against": np.where(rng.random(POPULATION) < 0.1, rng.permutation(x), x)}, rows
 
 
+def retrained(model, rng, samples):
+    """A second model's numbers all differ a little."""
+    population, rows = independent(200)(model, rng, samples)
+    x = population["x"]
+    return population | {"against": 0.8 * x + 0.2 * model.predict(rng, population["y"])}, rows
+
+
 # Each gives the population's columns, and the rows of each sample.
 SAMPLINGS = {"15 a class": balanced, **{str(n): independent(n) for n in (30, 100, 500)}}
-SAMPLINGS |= {"100 clusters": repeated, "200 weighted": thinned, "200 paired": rivalled}
+SAMPLINGS |= {
+    "100 clusters": repeated,
+    "200 weighted": thinned,
+    "200 paired": rivalled,
+    "200 paired, all differ": retrained,
+}
 
 
 def samplings(model):
     left_out = {"15 a class", "200 paired"} if model.scores is SLOPE else {"30"}
+    left_out |= set() if model.scores in (OF_PROBABILITIES, OF_NUMBERS) else {"200 paired, all differ"}
     return [name for name in SAMPLINGS if name not in left_out and (model.shares or name != "15 a class")]
 
 

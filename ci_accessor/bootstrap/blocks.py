@@ -68,9 +68,9 @@ class Blocks:
 
 
 def _series(statistic: Statistic, units: Units) -> list[Array]:
-    """At each point in time: the statistic's own terms, the values' deviations, and the sizes of those."""
+    """At each point in time: the statistic's own terms, the values' residuals, and the sizes of those."""
     sample = units.sample
-    deviations = sample["value"] - sample.groups.broadcast(sample.mean(sample["value"]))
+    deviations = statistic.residuals(sample)
     own = statistic.influence(sample)
     if own is None:
         below = [sample["value"] <= sample.groups.broadcast(sample.ranks().quantile(q)) for q in statistic.quantiles]

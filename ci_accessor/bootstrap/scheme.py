@@ -16,6 +16,7 @@ from ci_accessor.kernels.lazy import lazy
 from ci_accessor.kernels.segments import Array
 from ci_accessor.statistics.base import Statistic
 from ci_accessor.statistics.explanations import FEW_UNITS, remark_on_design
+from ci_accessor.statistics.leverage import balance
 
 
 @dataclass
@@ -106,7 +107,7 @@ class Scheme:
     def degrees_of_freedom(self) -> Array:
         if self.blocks is not None:
             return self.blocks.degrees_of_freedom
-        return self.units.degrees_of_freedom
+        return np.asarray(self.units.degrees_of_freedom * balance(self.units))
 
     @property
     def shortfall(self) -> Array:

@@ -241,7 +241,7 @@ class Call:
                 constants[role] = positive_number(role, given)
             else:
                 sources[role] = tuple(columns.key_of(role, each) for each in _names(role, given))
-        task = Task(analysis, sources, constants, flags, positive, keys)
+        task = Task(analysis, sources, constants, flags, positive, keys, sequential="sequential" in self.given)
         for rule in task.rules if constants else ():
             rule.check({role: np.array([constants.get(role, np.nan)]) for role in ("value", *self.companions)})
         return task
@@ -279,8 +279,10 @@ class Columns(dict[str, Any]):
 
 def _names(role: str, given: Any) -> list[Any]:
     """The columns that an argument stands for. A list of names, Series or expressions is several; any other is one."""
-    is_several = role in _MAY_BE_LISTS and isinstance(given, list) and bool(given)
-    return list(given) if is_several and all(map(_stands_for_a_column, given)) else [given]
+    if not (role in _MAY_BE_LISTS and isinstance(given, list) and given and all(map(_stands_for_a_column, given))):
+        return [given]
+    names = [each for each in given if isinstance(each, str)]
+    return list(given) if len(set(names)) == len(names) else [given]  # Text that repeats is labels.
 
 
 def _stands_for_a_column(given: object) -> bool:

@@ -84,7 +84,10 @@ def summary(
         levels = tuple(call.level(each, alternative) for each in _listed("confidence", confidence))
         method, plan = call.take("method", "auto"), call.plan()
         resampled = isinstance(method, str) and method.lower() in METHODS
-        closed = statistic.methods(call.roles(statistic) - DESIGN_ROLES) and not resampled
+        call.design()
+        # A closed form that was asked for by name gives its own reason if the design rules it out.
+        roles = call.roles(statistic) - (DESIGN_ROLES if method != "auto" or "sigma" in call.given else set())
+        closed = statistic.methods(roles) and not resampled
         procedure = call.closed_form(statistic, method) if closed else call.bootstrap(statistic, method, plan, levels)
         return Estimates((procedure,), levels, (key, (label,)))
 
@@ -96,7 +99,9 @@ def summary(
     call, labels, parts = Call(name, keywords), [], []
     for each in _listed("statistics", statistics):
         for term, statistic in call.statistics(each).items():
-            labels.append(term or (each.lower() if isinstance(each, str) else statistic.name))
+            labels.append(
+                term or (each.lower() if isinstance(each, str) else getattr(each, "__name__", statistic.name))
+            )
             parts.append(estimates(call, statistic, "statistic", labels[-1]))
     # Statistics that read their columns as the same numbers share one sample, and its sort.
     if any(own.statistics[0].reads_classes for own in parts) or "positive" in call.given:

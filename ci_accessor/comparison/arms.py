@@ -38,6 +38,10 @@ class Arms(Generic[Side]):
     def __iter__(self) -> Iterator[Side]:
         return iter((self.arm, self.control))
 
+    @property
+    def dependent(self) -> bool:
+        return self.paired or self.joint
+
     def map(self, change: Callable[[Any], Any]) -> Arms[Any]:
         arm = change(self.arm)
         return replace(self, arm=arm, control=arm if self.control is self.arm else change(self.control))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
@@ -22,36 +23,58 @@ from ci_accessor.statistics.linearization import by_influence
 from ci_accessor.statistics.proportion import Binomial
 from ci_accessor.statistics.quantile import Quantile, widen_past
 from ci_accessor.statistics.ranking import delong_error
+from ci_accessor.statistics.skewness import corrected, ramp
 
 _ROWS_IN_A_TAIL = 50  # With this many beyond the quantile in each arm, the percentile interval covers well.
+_UNITS_THAT_DIFFER = 10  # From this many, the linearized difference met the benchmark's target on its tuning set.
 
 
 def of_closed_forms(setting: Setting) -> dict[str, Method]:
     each_arm = ClosedForm(setting.statistic, setting.roles)
-    method = Method(partial(_of_own_intervals, setting, each_arm), None if setting.paired else each_arm.moments)
-    return dict.fromkeys(("auto", "mover"), method)
+    moments = None if setting.paired else each_arm.moments
+
+    def default(arms: Arms[Any], level: Level) -> Bounds:
+        bounds = _of_own_intervals(setting, each_arm, arms, level)
+        return bounds if setting.is_ratio or not arms.dependent else _of_differences(setting, bounds, arms, level)
+
+    return {"auto": Method(default, moments), "mover": Method(partial(_of_own_intervals, setting, each_arm), moments)}
+
+
+def _of_differences(setting: Setting, by_mover: Bounds, arms: Arms[Sample], level: Level) -> Bounds:
+    """Where arms share their units, what their own intervals allow for skew and for rare events mostly cancels.
+
+    So the interval is Student's on each unit's difference in influence, which for two AUCs is DeLong's. Where few units
+    make up that variance it is itself uncertain, and the interval reaches out to the MOVER's.
+    """
+    arm, control = (by_influence(setting.statistic, units) for units in arms.units())
+    difference = arm.plus(control, -1)
+    own = corrected(replace(difference.estimate, value=by_mover.estimate), level, "linearized")
+    count = difference.influences[0].effective_units
+    reach = np.where(count > 0, ramp(_UNITS_THAT_DIFFER / count, 1), 1)
+    # An arm at the end of its range has no influence to show.
+    reach[(arm.estimate.error == 0) | (control.estimate.error == 0) | ~np.isfinite(by_mover.upper - by_mover.lower)] = 1
+    for side, beyond in (("lower", np.minimum), ("upper", np.maximum)):
+        near, far = getattr(own, side), getattr(by_mover, side)
+        near = np.where(np.isnan(near), far, near)
+        setattr(by_mover, side, np.where(reach == 1, beyond(near, far), near + reach * (beyond(near, far) - near)))
+    by_mover.method = own.method.where(reach == 0, by_mover.method)
+    return by_mover.with_fields(**own.extra).clipped(*setting.limits)
 
 
 def of_placements(setting: Setting) -> dict[str, Method]:
-    """DeLong's difference of two AUCs. Where an arm's own interval needs widening, the default combines those."""
-    if setting.is_ratio or setting.has_design:
-        return {}
+    """DeLong's difference of two AUCs."""
     each_arm = ClosedForm(setting.statistic, setting.roles)
 
-    def delong(is_default: bool, arms: Arms[Sample], level: Level) -> Bounds:
+    def delong(arms: Arms[Sample], level: Level) -> Bounds:
         arm, control = (each_arm.bounds(side, level) for side in arms)
         error = np.hypot(arm.field("std_error"), control.field("std_error"))
         if arms.paired:
             pulls = np.subtract(*(cast(Array, setting.statistic.influence(side)) for side in arms))
             error = delong_error(arms.arm, pulls)
-        bounds = _combined(setting, arm, control, _shrunk(correlation_of(setting, arms), arms))
-        plain = ~(arm.method.mentions("widened") | control.method.mentions("widened")) | (not is_default)
-        plain &= ~np.isnan(bounds.lower)
-        bounds.lower[plain], bounds.upper[plain] = (bounds.estimate + np.array([[-1], [1]]) * level.z * error)[:, plain]
-        bounds.method[plain] = "delong"
-        return bounds.with_fields(std_error=error).clipped(*setting.limits)
+        bounds = Bounds.around(arm.estimate - control.estimate, level.z * error, "delong")
+        return _of_both(setting, bounds.with_fields(std_error=error), arm, control)
 
-    return {"auto": Method(partial(delong, True)), "delong": Method(partial(delong, False))}
+    return {} if setting.is_ratio or setting.has_design else {"delong": Method(delong)}
 
 
 def of_bootstraps(setting: Setting) -> dict[str, Method]:
@@ -117,7 +140,7 @@ def of_tail_quantiles(setting: Setting) -> dict[str, Method]:
 
 def correlation_of(setting: Setting, arms: Arms[Any]) -> Array | float:
     """Of the errors of the two arms' estimates."""
-    if not (arms.joint or arms.paired):
+    if not arms.dependent:
         return 0.0
     arm, control = (by_influence(setting.statistic, units) for units in arms.units())
     return arm.correlation(control)
@@ -139,6 +162,11 @@ def _combined(setting: Setting, arm: Bounds, control: Bounds, correlation: Array
     bounds = mover(arm, control, "mover", ratio=setting.is_ratio, correlation=correlation)
     if setting.is_ratio and setting.limits[0] < 0:
         bounds.lower, bounds.upper = _signed_ratio(arm, control)
+    return _of_both(setting, bounds, arm, control)
+
+
+def _of_both(setting: Setting, bounds: Bounds, arm: Bounds, control: Bounds) -> Bounds:
+    """With the arms' estimates and notes, and missing where either's bounds are."""
     bounds.remark(~control.unremarked(), control.note).remark(~arm.unremarked(), arm.note)
     missing = np.isnan([arm.lower, arm.upper, control.lower, control.upper]).any(axis=0)
     bounds.lower[missing] = bounds.upper[missing] = np.nan

@@ -84,12 +84,14 @@ def interval(
     name, corrects = name.removesuffix("-hall"), name.endswith("-hall")
     if _by_logs(setting):
         first, second = (own.scaled(1 / own.value, np.log(own.value)) for own in (arm, control))
-        bounds = _difference(name, corrects, first, second, level, _unpaired(setting, first, second)).mapped(np.exp)
+        bounds = _difference(setting, name, corrects, first, second, level, _unpaired(setting, first, second)).mapped(
+            np.exp
+        )
         bounds.with_fields(std_error=bounds.field("std_error") * bounds.estimate)
     elif not setting.is_ratio:
-        bounds = _difference(name, corrects, arm, control, level, own or _unpaired(setting, arm, control))
+        bounds = _difference(setting, name, corrects, arm, control, level, own or _unpaired(setting, arm, control))
     elif corrects:
-        bounds = _corrected_ratio(name, arm, control, level, own or _unpaired(setting, arm, control))
+        bounds = _corrected_ratio(setting, name, arm, control, level, own or _unpaired(setting, arm, control))
     elif setting.paired and name != "fieller":
         bounds = arm.over(control).estimate.student(level, name)
     else:
@@ -101,20 +103,31 @@ def _unpaired(setting: Setting, arm: Linearized, control: Linearized) -> Sequenc
     return () if setting.paired else (arm.estimate, control.estimate)
 
 
-def _with_balance(contrast: Estimate, arms: Sequence[Estimate]) -> Estimate:
-    """Arms that share their units have one error, which is as uncertain as that of the less balanced."""
+def _of_arms(contrast: Estimate, arms: Sequence[Estimate], setting: Setting) -> Estimate:
+    """Arms of one design have one error. Rows lie in one arm each, so there the arms' errors are still its parts.
+
+    Clusters may lie in both, and their error is as uncertain as that of the less balanced arm.
+    """
     if contrast.parts or not arms:
         return contrast
+    if "cluster" not in setting.roles:
+        return replace(contrast, parts=arms)
     return replace(contrast, balance=np.minimum(arms[0].balance, arms[1].balance))
 
 
 def _difference(
-    name: str, corrects: bool, arm: Linearized, control: Linearized, level: Level, own: Sequence[Estimate]
+    setting: Setting,
+    name: str,
+    corrects: bool,
+    arm: Linearized,
+    control: Linearized,
+    level: Level,
+    own: Sequence[Estimate],
 ) -> Bounds:
     estimate = arm.plus(control, -1).estimate
     if not corrects:
         return estimate.student(level, name)
-    estimate = _with_balance(estimate, own)
+    estimate = _of_arms(estimate, own, setting)
     bounds, t = corrected(estimate, level, name), level.t(estimate.balanced().df)
     if own and np.count_nonzero(step := np.subtract(*unseen_tail(own[0], own[1], t))):
         centre, margin = estimate.value + t * step, t * np.hypot(estimate.error, step)
@@ -122,9 +135,11 @@ def _difference(
     return bounds
 
 
-def _corrected_ratio(name: str, arm: Linearized, control: Linearized, level: Level, own: Sequence[Estimate]) -> Bounds:
+def _corrected_ratio(
+    setting: Setting, name: str, arm: Linearized, control: Linearized, level: Level, own: Sequence[Estimate]
+) -> Bounds:
     quotient = arm.quotient(control)
-    ratio = quotient.ratio = _with_balance(quotient.ratio, own).balanced()
+    ratio = quotient.ratio = _of_arms(quotient.ratio, own, setting).balanced()
     (below, above, changed), t = critical_values(ratio, level), level.t(ratio.df)
     bounds = named_corrected(quotient.fieller(level, name), changed | (ratio.balance < 1), name)
     if changed.any():  # Near its pole Fieller's root would magnify the correction, so a bound moves at most linearly.

@@ -73,6 +73,11 @@ class Groups:
     def is_whole(self, rows: int) -> bool:
         return len(self) == 1 and self.sizes[0] == rows and self.min_rows < 2
 
+    def slide(self) -> bool:
+        """Whether some group holds the end of the one before it, but not its start."""
+        step = np.diff(self.starts)
+        return bool(((step > 0) & (step < self.sizes[:-1])).any())
+
     def overlap(self) -> float:
         """How many groups hold a row, on average."""
         return 1.0 if len(self) < 2 else float(self.sizes.sum() / max(self.span().sizes[0], 1))

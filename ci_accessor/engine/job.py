@@ -44,6 +44,7 @@ class Task:
     positive: object = None
     keys: Mapping[str, str] = field(default_factory=dict)  # What tells its rows from other tasks', such as a metric.
     named: Mapping[str, int] = field(default_factory=dict)  # The same, as positions among the picked columns.
+    sequential: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         return without_lazy(self)

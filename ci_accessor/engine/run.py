@@ -33,6 +33,11 @@ class Whole:
 @np.errstate(all="ignore")
 def evaluate(job: Job, columns: Sequence[Column], groups: Groups | Codes, whole: Whole | None = None) -> Result:
     """The columns are those of `job.types`. With `whole`, these are only some of the frame's groups."""
+    if job.tasks[0].sequential and isinstance(groups, Groups) and groups.slide():
+        raise ValueError(
+            "sequential= is for rows that accumulate, and rolling windows drop theirs. Use expanding(), or for all "
+            'rolling windows at once adjust="bonferroni".'
+        )
     reader = Reader(dict(zip(job.types, columns, strict=True)), complete=whole is None)
     tasks = [reader.inputs(task) for task in job.tasks]
     for inputs in tasks:

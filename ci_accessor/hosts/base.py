@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence, ValuesView
 from functools import singledispatch
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 import polars as pl
 import pyarrow as pa
@@ -91,6 +92,10 @@ def suitable_columns(
     if request.picks == "none" or (request.picks == "all" and types.keys() - keys):
         return [name for name in types if name not in keys] if request.picks == "all" else []
     kinds = {name: kind_of(dtype) for name, dtype in types.items() if name not in taken}
+    labels = request.companions.get("labels")
+    if request.task.analysis.statistics[0].reads_classes and isinstance(labels, str) and labels in types:
+        are_text = kind_of(types[cast(Name, labels)]) is Kind.TEXT  # Predicted classes are written as the true ones.
+        kinds = {name: kind for name, kind in kinds.items() if (kind is Kind.TEXT) == are_text} or kinds
     for preferred in (*request.preferred_kinds, (Kind.NULL,)):
         if chosen := [name for name, kind in kinds.items() if kind in preferred]:
             return chosen
@@ -102,6 +107,7 @@ def suitable_columns(
 
 
 def unknown_column(argument: str, name: object, known: Iterable[object]) -> NoReturn:
+    argument = re.sub(r"_\d+`$", "`", argument)  # Further columns in one role have numbered keys.
     raise KeyError(f"{argument}: there is no column {name!r}. {suggestion(name, known)}")
 
 

@@ -138,6 +138,10 @@ class Statistic(ABC):
         """Each row's first-order pull on its group's estimate, in the estimate's units, if that is known."""
         return None
 
+    def residuals(self, sample: Sample) -> Array:
+        """What is left of the values once the statistic's own model of their mean is taken out."""
+        return np.asarray(sample["value"] - sample.groups.broadcast(sample.mean(sample["value"])))
+
     def prefers_closed_form(self, sample: Sample) -> Array:
         """The groups where the default bootstrap would cover worse than the default closed form."""
         return np.zeros(len(sample), bool)

@@ -151,6 +151,12 @@ class UnitInfluence(Influence):
         )
         return [own + more for own, more in zip(present, absent, strict=True)]
 
+    @property
+    def effective_units(self) -> Array:
+        """How many equal contributions would make a variance as uncertain as theirs (Satterthwaite, 1946)."""
+        second, fourth = self._sums(lambda score: [squares := score * score, squares * squares], self)
+        return np.asarray(second * second / fourth)
+
     def covariance(self, other: UnitInfluence) -> Array:
         return self._sums(lambda a, b: [a * b], self, other)[0]
 

@@ -56,7 +56,6 @@ class _OfRanking(RankStatistic):
 @register("auc", score=True)
 class Auc(_OfRanking):
     undefined = "an AUC needs rows of both classes"
-    # DeLong's difference is symmetric, and covered 87% for two models that differ on few rows.
     comparisons = ("mover of closed forms", "delong", "bootstrap")
 
     def prepare(self, values: Array, *inputs: Array) -> Counted:

@@ -33,6 +33,11 @@ class Slope(SmoothStatistic):
     def formula(self, m: Comoments) -> Array:
         return m.slope("value", "other")
 
+    def residuals(self, sample: Sample) -> Array:
+        broadcast, other = sample.groups.broadcast, sample["other"]
+        trend = broadcast(self.estimate(sample)) * (other - broadcast(sample.mean(other)))
+        return np.asarray(super().residuals(sample) - trend)
+
     def methods(self, roles: Collection[str]) -> dict[str, Method]:
         def by_units(method: str, sample: Sample, level: Level) -> Bounds:
             bounds = self.linearized(sample, roles, method).estimate.student(level, method)

@@ -135,6 +135,7 @@ def test_a_subgroup_in_one_of_two_clusters_is_not_lonely(host, ask):
 def test_rows_with_a_null_key_stay_in_the_design(library):
     frame = pd.DataFrame(halves()).assign(g=lambda rows: np.where(rows["g"], 1.0, np.nan))
     if library == "dask":
+        pytest.importorskip("ci_accessor.dask")
         frame = pytest.importorskip("dask.dataframe").from_pandas(frame, npartitions=3)
     table = frame.groupby("g").ci["x"].mean(strata="h", **LINEARIZED)
     (row,) = (table.compute(scheduler="sync") if library == "dask" else table).to_dict("records")
@@ -406,9 +407,9 @@ def test_details_add_fields_and_change_none(two_hosts, column, ask):
     ):
         assert list(row) == [*plain, "std_error", "df", "design_effect"]
         assert {name: row[name] for name in plain} == plain
-        assert row["df"] is None or 20 < row["df"] <= 56
+        assert row["df"] is None or 5 < row["df"] <= 56  # Unequal clusters have fewer than the design's 56.
         assert row["design_effect"] is None or 0.2 < row["design_effect"] < 10
-        assert row["std_error"] is None or 3 < (row["upper"] - row["lower"]) / row["std_error"] < 5.5
+        assert row["std_error"] is None or 3 < (row["upper"] - row["lower"]) / row["std_error"] < 6.5
 
 
 @pytest.mark.parametrize("ask", [call.mean(), call.compare("arm", False), call.summary(["mean", "median"])])

@@ -12,9 +12,27 @@ from tests.harness import call, plain_rows
 
 def test_two_aucs_are_compared_by_paired_delong(host):
     # R's pROC 1.18.0: roc.test(method = "delong", paired = TRUE).
-    row = host.one(experiment(), call.compare(against="pre", statistic="auc", labels="bought"))
+    ask, delong = call.compare(against="pre", statistic="auc", labels="bought"), (-0.0484427740408, 0.0012475481244)
+    row, default = host.one(experiment(), ask.using(method="delong")), host.one(experiment(), ask)
     assert (row["arm_estimate"], row["control_estimate"]) == pytest.approx((0.5780619494174, 0.6016595623757))
-    assert (row["lower"], row["upper"]) == pytest.approx((-0.0484427740408, 0.0012475481244))
+    assert (row["lower"], row["upper"]) == pytest.approx(delong)
+    assert (default["lower"], default["upper"]) == pytest.approx(delong, abs=1e-4)
+
+
+def test_models_that_nearly_agree_get_the_width_of_their_difference():
+    df = frame(2000).assign(near=lambda df: df["pre"] + 0.02 * np.sin(df.index))
+    default, delong = (
+        only(df.ci["near"].compare(against="pre", statistic="auc", labels="bought", method=method))
+        for method in ("auto", "delong")
+    )
+    assert default["upper"] - default["lower"] == pytest.approx(delong["upper"] - delong["lower"], rel=0.01)
+
+
+def test_a_design_that_changes_nothing_leaves_a_skewed_comparison_alone():
+    for seed in range(10):
+        df = pd.DataFrame({"x": np.random.default_rng(seed).lognormal(size=240), "arm": np.arange(240) < 60, "h": 0})
+        plain, designed = (only(df.ci["x"].compare("arm", False, strata=strata)) for strata in (None, "h"))
+        assert designed["upper"] - designed["lower"] == pytest.approx(plain["upper"] - plain["lower"], rel=0.06)
 
 
 def test_two_means_are_compared_by_paired_t_on_the_complete_rows(host):

@@ -46,5 +46,6 @@ def of_metric(*arguments, **keywords):
     ],
 )
 def test_refusal(two_hosts, ask, error, message):
+    of_metrics = any(isinstance(given, dict) for given in (*ask.args, *ask.keywords.values()))
     with pytest.raises(error, match=message):
-        two_hosts(experiment() | {"id": list(map(str, range(600)))}, ask)
+        two_hosts(experiment() | {"id": list(map(str, range(600)))}, ask, column=None if of_metrics else "x")

@@ -100,7 +100,7 @@ def test_the_bootstrap_of_a_maximum_is_not_trusted():
 
 
 def test_a_function_that_expects_a_series_is_told_what_it_gets():
-    with pytest.raises(TypeError, match="NumPy arrays"):
+    with pytest.raises(AttributeError, match="NumPy arrays"):
         ci([1.0, 2, 3]).bootstrap(lambda column: column.median())
 
 
@@ -112,3 +112,8 @@ def test_a_zero_leaves_the_bootstrap_of_a_geometric_mean_without_bounds():
     interval = ci([0, 2, 3, 4, 5, 6, 7]).bootstrap("geometric_mean")
     assert np.isnan([*interval]).all()
     assert "above zero" in interval.note
+
+
+def test_a_list_of_text_that_repeats_holds_labels():
+    values = [1, 2, 4, 3, 8, 9]
+    assert ci(values).mean(cluster=list("aabbcc")) == ci(values).mean(cluster=[0, 0, 1, 1, 2, 2])

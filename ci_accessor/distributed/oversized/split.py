@@ -68,8 +68,9 @@ class Limit:
             raise ValueError(
                 f"A group has {largest:,} rows. This call needs them all on one worker, and takes at most "
                 f"{self.rows:,}. Group more finely, or sample the rows. Any size suits mean, proportion, rate, ratio "
-                "and their comparisons (with up to four covariates of numbers), shares and quantiles, all without a "
-                "design; and bootstrap() of sums, such as 'mean', 'std' or 'corr', also with weights= or cluster=."
+                "and their comparisons (with up to four covariates of numbers), geometric_mean, slope, shares, "
+                "quantiles and scores that do not rank, all without a design; and bootstrap() of sums, such as "
+                "'mean', 'std' or 'corr', also with weights= or cluster=."
             )
 
 
