@@ -236,8 +236,8 @@ SECTIONS = {
         Job(
             "a function of 500 rows",
             partial(rows, 500, 1),
-            lambda frame: first(frame.ci[["x", "y"]].apply(margin, n_resamples=1999)),
-            partial(resampled_by_hand, function=margin, resamples=1999),
+            lambda frame: first(frame.ci[["x", "y"]].apply(margin)),
+            partial(resampled_by_hand, function=margin, resamples=RESAMPLES),
             1.5,
         ),
     ],

@@ -95,7 +95,7 @@ class SortedRows:
 class NearCuts:
     """A quantile or a trimmed mean reads single rows only near its cuts. Of each gap between, it needs two sums.
 
-    So the gap's mass is shared between its first and last row, in the shares that keep its mean. The replicates are
+    So the gap's mass is shared between its first and last row, in the shares that keep any mean. The replicates are
     those that all rows would give, from about the square root of their number.
     """
 
@@ -123,7 +123,7 @@ class NearCuts:
         for gap in gaps:
             kept[gap.start + 1 : gap.stop - 1] = False
             own = values[gap] / 2  # Halves cannot overflow when subtracted.
-            upper = rows.mass[gap] * np.nan_to_num((own - own[0]) / (own[-1] - own[0]))
+            upper = rows.mass[gap] * np.nan_to_num((own - own[0]) / (own[-1] - own[0])) * (not rows.statistic.quantiles)
             terms += [rows.totals(rows.mass[gap] - upper, gap), rows.totals(upper, gap)]
         places = kept.nonzero()[0]
         ends = places.searchsorted([(gap.start, gap.stop - 1) for gap in gaps])
@@ -142,16 +142,22 @@ class NearCuts:
         # The kept rows fall into stretches: before the first gap, that gap, up to the next gap, and so on.
         edges = (self.ends + np.array([0, 1])).ravel()
         starts = np.setdiff1d([0, *edges], [self.width])
+        if rows.statistic.quantiles and rows.weights is None and rows.group.damping is None:
+            sums, mass = (
+                np.rint(sums),
+                mass.astype(np.int32 if sums[:, -1].max() < 2**20 else np.int64),
+            )  # They add up quicker.
 
         def evaluate(resamples: Array) -> Array:
             masses, n = read(resamples) * mass, sums[resamples, -1:]
             masses[:, self.ends.ravel()] = np.maximum(sums[resamples, :-1], 0)
             masses[n[:, 0] < 1] = 1  # An empty resample is settled below, like one whose cut is in a gap.
-            running = np.insert(np.add.reduceat(masses, starts, axis=1), 0, 0, axis=1).cumsum(axis=1)
+            running = np.insert(np.add.reduceat(masses, starts, axis=1, dtype=masses.dtype), 0, 0, axis=1).cumsum(
+                axis=1
+            )
             scale = np.maximum(n, 1) / running[:, -1:]
-            masses *= scale
             ranks = running[:, starts.searchsorted(edges)] * scale
-            values = of_masses(masses)
+            values = of_masses(masses if rows.weights is None else np.multiply(masses, scale, out=masses))
             # Rounding and interpolation take a cut up to two ranks from its share of the rows.
             in_gap = ((ranks[:, ::2] < cuts * n + 2) & (cuts * n - 2 < ranks[:, 1::2])).any(axis=(0, 2))
             for at in in_gap.nonzero()[0]:

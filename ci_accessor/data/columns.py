@@ -111,7 +111,8 @@ def encode(column: Column, *, declared: bool) -> tuple[Array, pa.Array]:
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
     labels = column.dictionary.cast(plain)
-    codes = column.indices.cast(pa.int64()).fill_null(-1).to_numpy()
+    indices = column.indices.cast(pa.int64()).fill_null(-1) if column.null_count else column.indices
+    codes = indices.to_numpy().astype(np.intp, copy=False)
     if declared:
         return codes, labels
     order = pc.sort_indices(labels).to_numpy()

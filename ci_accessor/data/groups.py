@@ -113,7 +113,7 @@ class Codes:
 
     @classmethod
     def whole(cls, rows: int) -> Codes:
-        return cls(np.broadcast_to(np.int8(0), rows), 1)
+        return cls(np.zeros(rows, np.int8), 1)
 
     def __len__(self) -> int:
         return self.count if self.chosen is None else len(self.chosen)

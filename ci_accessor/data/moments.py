@@ -9,9 +9,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, reduce
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, repeat
 from operator import itemgetter, mul
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -122,17 +122,23 @@ class MomentSpec:
 
         A term that is zero in every row may be left out.
         """
-        rows: dict[Product, Array] = {(name,): values for name, values in terms.items()}
-        sums = {name: total(values) for name, values in rows.items()}
-        products = [product for product in self.all_products if terms.keys() >= set(product)]
-        continued = {product[:-1] for product in products}
-        for product in products:
-            if product in continued:
-                rows[product] = rows[product[:-1]] * rows[product[-1:]]
-                sums[product] = total(rows[product])
-            else:
-                sums[product] = total(rows[product[:-1]], rows[product[-1:]])
+        sums: Sums = {(name,): total(values) for name, values in terms.items()}
+        for stem, products in _by_stem(self.products, frozenset(terms)).items():
+            rows = reduce(mul, map(terms.__getitem__, stem))  # One at a time, so that they stay in the cache.
+            for product, last in products:
+                sums[product] = total(rows, terms[last])
+            del rows
         return sums
+
+
+@cache
+def _by_stem(products: frozenset[Product], names: frozenset[str]) -> dict[Product, list[tuple[Product, str]]]:
+    """Each product of these terms as a stem times a last term. Only stems are written out, and squares serve most."""
+    stems = defaultdict(list)
+    for product in filter(names.issuperset, _with_factors(products)):
+        last = min(product, key=lambda name: product.count(name) % 2 == 0)
+        stems[tuple((Counter(product) - Counter([last])).elements())].append((product, last))
+    return stems
 
 
 @cache
@@ -140,6 +146,26 @@ def _with_factors(products: frozenset[Product]) -> list[Product]:
     """Moving a product's centre takes all its factors, and scaling it the squares. The shortest come first."""
     parts = {part for product in products for _, part, _ in factors(product) if len(part) > 1}
     return sorted(parts | {(name, name) for product in products for name in product}, key=lambda own: (len(own), own))
+
+
+class CentredSums(NamedTuple):
+    """Moments before their last step, which costs the same for one group as for thousands."""
+
+    n: Array
+    centres: dict[str, Array]
+    sums: Sums
+    flags: dict[str, Array]
+    nonzero: dict[str, Array]  # Whether each centred term is, in some row.
+
+    @staticmethod
+    def combine(parts: Sequence[CentredSums]) -> CentredSums:
+        def joined(field: int) -> dict[Any, Array]:
+            mappings: list[Any] = [part[field] for part in parts]
+            zeros = [np.zeros(len(part.n), bool) for part in parts]
+            names = dict.fromkeys(name for mapping in mappings for name in mapping)
+            return {name: np.concatenate(list(map(dict.get, mappings, repeat(name), zeros))) for name in names}
+
+        return CentredSums(np.concatenate([part.n for part in parts]), *map(joined, range(1, 5)))
 
 
 @dataclass(slots=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ci_accessor.kernels.segments import CHUNK_ROWS, Array, split
 
-MOST_COUNTS = 1e15  # Floats hold every rank, and the halves between, up to here.
+MOST_COUNTS = 10**15  # Floats hold every rank, and the halves between, up to here.
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,12 @@ class Rule:
     remedy: str
 
     def check(self, columns: Mapping[str, Array]) -> None:
-        for rows in split(len(columns[self.role]), CHUNK_ROWS // 4):
+        for rows in split(len(columns[self.role]), CHUNK_ROWS // 2):
             broken = self.broken({role: values[rows] for role, values in columns.items()})
             if np.count_nonzero(broken):
                 values = columns[self.role][rows][broken]
                 if len(present := values[values == values]):
-                    self.refuse(present[0])
+                    self.refuse(float(present[0]))
 
     def applied_to(self, role: str) -> Rule:
         """The same rule for another column."""
@@ -45,6 +45,8 @@ def amount(role: str, remedy: str) -> Rule:
 
 def _rounded(values: Any) -> Any:
     """Floats past 2**52 have no fractions. This is ten times quicker than a remainder."""
+    if isinstance(values, np.ndarray) and values.dtype.kind != "f":
+        return values
     return (values + 2.0**52) - 2.0**52
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ci_accessor.data.columns import Kind
-from ci_accessor.data.moments import Moments, MomentSpec, Term
+from ci_accessor.data.moments import ArrayOps, CentredSums, Moments, MomentSpec, Term
 from ci_accessor.kernels.chunks import Arrays, RowChunks
 from ci_accessor.kernels.lazy import lazy
 from ci_accessor.kernels.ranks import Ranks
@@ -20,6 +20,7 @@ from ci_accessor.kernels.sorting import inner_extremes, order_rows, sort_near
 DESIGN_ROLES = frozenset({"weights", "cluster", "strata", "population"})
 COVARIATE = "covariate"  # Starts the roles whose missing values leave no row out.
 AMOUNTS = ("counts", "weights", "trials")  # A row with none of these counts for nothing.
+_FIRST_ROWS = 256
 
 
 def usable(columns: Mapping[str, Array]) -> Array | None:
@@ -115,32 +116,42 @@ class Sample:
     def moments(self, spec: MomentSpec) -> Moments:
         """Of the rows as counted, without their weights."""
         terms = spec.evaluate(self.columns)
-        moments = self._moments(spec, terms)
-        if moments.out_of_range(lambda name: self.groups.any(terms[name] != 0)).any():
+        found = self.centred_sums(spec, terms)
+        moments = Moments.from_sums(spec, *found[:3])
+        if moments.out_of_range(found.nonzero.__getitem__).any():
             units = {name: self.groups.magnitude(terms[name] * 1.0) for name in spec.centred}
             terms |= {name: terms[name] / self.groups.broadcast(unit) for name, unit in units.items()}
-            moments = self._moments(spec, terms)
+            moments = Moments.from_sums(spec, *self.centred_sums(spec, terms)[:3])
             for name, unit in units.items():
                 plain = self.total(terms[name])  # An infinite mean is lost in the deviations from it.
                 moments.means[name] = unit * np.where(np.isinf(plain), plain, moments.means[name])
                 moments.stds[name] *= unit
-        moments.kind, moments.flags = self.kind, {name: self.raises(flag) for name, flag in spec.flags.items()}
+        moments.kind, moments.flags = self.kind, found.flags
         return moments
 
-    def _moments(self, spec: MomentSpec, terms: dict[str, Array]) -> Moments:
-        terms = {name: values for name, values in terms.items() if values.dtype != bool or values.any()}
-        centres = {name: self.total(terms[name]) / self.n if name in terms else 0 * self.n for name in spec.centred}
-        deviations = {name: terms[name] - self.groups.broadcast(centres[name]) for name in centres if name in terms}
-        return Moments.from_sums(spec, self.n, centres, spec.sums(self.total, terms | deviations))
+    def centred_sums(self, spec: MomentSpec, terms: dict[str, Array]) -> CentredSums:
+        rows = {name: values for name, values in terms.items() if values.dtype != bool or values.any()}
+        centres = {name: self.total(rows[name]) / self.n if name in rows else 0 * self.n for name in spec.centred}
+        deviations = {name: self.groups.deviations(rows[name], centres[name]) for name in centres if name in rows}
+        sums = spec.sums(self.total, rows | deviations)
+        nonzero = {name: centre != 0 for name, centre in centres.items()}
+        for name in deviations:
+            nonzero[name] |= sums[name, name] != 0
+            if not nonzero[name].all():  # Squares may have underflowed.
+                nonzero[name] = self.groups.any(rows[name] != 0)
+        return CentredSums(
+            self.n, centres, sums, {name: self.raises(flag) for name, flag in spec.flags.items()}, nonzero
+        )
 
     def raises(self, flag: Term) -> Array:
         """The groups in which some row raises the flag. Most often their first rows settle it."""
         groups = self.groups
         if np.count_nonzero(groups.sizes) == len(groups):
-            raised: Array = flag({role: values[groups.starts] for role, values in self.columns.items()}, np)
-            if np.count_nonzero(raised) == len(raised):
-                return raised
-        return groups.any(flag(self.columns, np))
+            first = groups.starts if len(groups) > 1 else slice(_FIRST_ROWS)
+            raised: Array = flag({role: values[first] for role, values in self.columns.items()}, ArrayOps)
+            if np.count_nonzero(raised) >= len(groups):
+                return np.ones(len(groups), bool)
+        return groups.any(flag(self.columns, ArrayOps))
 
     def infinite_rows(self) -> Array:
         flags = [

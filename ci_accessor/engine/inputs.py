@@ -19,7 +19,7 @@ from ci_accessor.data.windows import Windows
 from ci_accessor.engine.apply import Applied
 from ci_accessor.engine.job import Job, Task
 from ci_accessor.engine.result_types import LABEL_ROLES
-from ci_accessor.kernels.segments import Array, nest
+from ci_accessor.kernels.segments import CHUNK_ROWS, Array, nest
 from ci_accessor.statistics.base import Unit
 
 _NANOSECONDS_IN_A_DAY = 86_400e9
@@ -40,8 +40,9 @@ class Inputs:
         columns = {role: own if task.holds_labels(role) else np.asarray(own, float) for role, own in given.items()}
         for role, constant in task.constants.items():
             columns[role] = np.full(rows, constant)
+        whole = {role: own for role, own in given.items() if own.dtype.kind == "i"}  # Integers are quicker to check.
         for rule in task.rules:
-            rule.check(columns)
+            rule.check(columns | whole)
         return columns, usable(columns)
 
     def rows(self, groups: Groups) -> tuple[Sample, Array | None]:
@@ -145,9 +146,10 @@ def _row_ranks(columns: Sequence[Column]) -> Array:
 def occurring(codes: Array, labels: pa.Array) -> tuple[Array, pa.Array]:
     """Without the categories that no row has."""
     present = np.zeros(len(labels) + 1, bool)
-    present[codes] = True
-    if present[:-1].all():
-        return codes, labels
+    for some in (codes[:CHUNK_ROWS], codes[CHUNK_ROWS:]):  # The first rows most often settle it.
+        present[some] = True
+        if present[:-1].all():
+            return codes, labels
     return np.append(present[:-1].cumsum() - 1, -1)[codes], labels.filter(present[:-1])
 
 

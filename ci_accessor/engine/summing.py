@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from math import prod
-from typing import cast
+from typing import TypeVar, cast
 
 import numpy as np
 
 from ci_accessor.data.cells import Cells
 from ci_accessor.data.groups import Codes
-from ci_accessor.data.moments import Moments, MomentSpec
+from ci_accessor.data.moments import CentredSums, Moments, MomentSpec
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.scattered import scattered_moments
-from ci_accessor.data.texts import interleave
 from ci_accessor.engine.inputs import Inputs
 from ci_accessor.kernels.segments import CHUNK_ROWS, Array, Segments, dense, split
 from ci_accessor.kernels.threads import each
 
 _FEW_CELLS = 256  # Up to here, sorting each chunk by cell is quicker than scattering each sum.
+_CELLS_APART = 3  # Up to here, finding the rows of each cell is quicker than sorting.
 _ROWS = CHUNK_ROWS // 2
+
+T = TypeVar("T")
 
 
 def sum_cells(tasks: Sequence[Inputs], groups: Codes) -> list[Cells[Moments]]:
@@ -65,8 +68,7 @@ def _split_alike(tasks: Sequence[Inputs], groups: Codes) -> list[Cells[Moments]]
 def sum_moments(tasks: Sequence[Inputs], cells: Codes) -> list[Moments]:
     """For each task, the moments of every cell."""
     found = [
-        None if cells.count < _FEW_CELLS and cast(MomentSpec, inputs.task.moments).terms else _scattered(inputs, cells)
-        for inputs in tasks
+        None if cells.count < _FEW_CELLS and _spec(inputs).terms else _scattered(inputs, cells) for inputs in tasks
     ]
     by_sorting = iter(_sorted([inputs for inputs, own in zip(tasks, found, strict=True) if own is None], cells))
     return [next(by_sorting) if own is None else own for own in found]
@@ -74,13 +76,14 @@ def sum_moments(tasks: Sequence[Inputs], cells: Codes) -> list[Moments]:
 
 def _number(cells: Array, groups: Codes, labels: Sequence[Array], shape: Sequence[int], rows: slice) -> None:
     """Write these rows' cells, counted from 1. A row with no group, or without some label, gets 0."""
-    cell = groups.from_one(rows, np.int32 if prod(shape) < 2**31 else np.int64) - 1
-    for codes, width in zip((own[rows] for own in labels), shape[1:], strict=True):
+    narrow = np.min_scalar_type(-prod(shape) - 1).type
+    cell = groups.from_one(rows, narrow) - 1
+    for codes, width in zip((own[rows].astype(narrow) for own in labels), shape[1:], strict=True):
         cell *= width
         cell += codes
         if codes.min() < 0:
             cell[codes < 0] = -1
-    cells[rows] = np.maximum(cell, -1, out=cell) + 1
+    cells[rows] = (cell + 1) * (cell >= 0)
 
 
 def _scattered(inputs: Inputs, cells: Codes) -> Moments | None:
@@ -91,37 +94,65 @@ def _scattered(inputs: Inputs, cells: Codes) -> Moments | None:
         columns, keep = inputs.checked(given, len(cell))
         return columns, cell if keep is None else cell * keep
 
-    assert inputs.task.moments is not None
-    moments = scattered_moments(read, len(cells.numbers), cells.count, inputs.task.moments)
+    moments = scattered_moments(read, len(cells.numbers), cells.count, _spec(inputs))
     return None if moments is None else replace(moments, kind=inputs.kind)
 
 
 def _sorted(tasks: Sequence[Inputs], cells: Codes) -> list[Moments]:
-    def of_chunk(rows: slice) -> list[Moments]:
-        numbers = cells.from_one(rows, np.min_scalar_type(cells.count).type)
-        order: Array | slice = slice(None)
-        runs = Segments(np.array([len(numbers)]))
-        if cells.count > 1 or not numbers.all():
-            order = numbers.argsort(kind="stable")
-            edges = numbers.searchsorted(np.arange(cells.count + 1, dtype=numbers.dtype), "right", sorter=order)
-            order, runs = order[edges[0] :], Segments(np.diff(edges))
-        return [of_task(inputs, rows, order, runs) for inputs in tasks]
+    """Each chunk is sorted by cell and summed, and then each cell's parts are merged."""
 
-    def of_task(inputs: Inputs, rows: slice, order: Array | slice, runs: Segments) -> Moments:
-        split_by, spec = inputs.task.analysis.split_by, inputs.task.moments
-        assert spec is not None
-        given = {role: own[rows] for role, own in inputs.columns.items() if role not in split_by}
-        if not isinstance(order, slice):
-            given = {role: own.take(order, mode="wrap") for role, own in given.items()}
-        columns, keep = inputs.checked(given, int(runs.stops[-1]))
-        return Sample(columns, runs, inputs.kind).filter(keep).moments(spec)
+    def of_chunk(finish: Callable[[Sample, MomentSpec], T], rows: slice) -> list[list[T]]:
+        found = []
+        for order, runs in _by_cell(cells.from_one(rows, np.min_scalar_type(cells.count).type), cells.count):
+            taken: dict[int, Array] = {}  # Tasks share their columns.
+            found.append([finish(_sample(own, rows, order, runs, taken), _spec(own)) for own in tasks])
+        return found
 
-    if not tasks:
-        return []
-    chunks = each(of_chunk, split(len(cells.numbers), max(_ROWS, 8 * cells.count)) or [slice(0, 0)])
-    parts = Segments(np.full(cells.count, len(chunks)))
-    return (
-        chunks[0]
-        if len(chunks) == 1
-        else [Moments.combine(own, interleave).merge(parts) for own in zip(*chunks, strict=True)]
-    )
+    def pieces(finish: Callable[[Sample, MomentSpec], T]) -> Iterator[tuple[T, ...]]:
+        return zip(*chain(*each(partial(of_chunk, finish), chunks)), strict=True)
+
+    most = _ROWS * cells.count if 0 < cells.count <= _CELLS_APART else max(_ROWS, 8 * cells.count)
+    chunks = split(len(cells.numbers), most) or [slice(0, 0)]
+    parts, lost = [], False
+    for inputs, own in zip(tasks, pieces(_centred_sums) if tasks else (), strict=True):
+        sums = CentredSums.combine(own)
+        parts.append(replace(Moments.from_sums(_spec(inputs), *sums[:3]), flags=sums.flags, kind=inputs.kind))
+        lost |= bool(parts[-1].out_of_range(sums.nonzero.__getitem__).any())
+    if lost:
+        parts = [Moments.combine(own) for own in pieces(Sample.moments)]
+    if len(chunks) == 1:
+        return parts
+    by_cell = np.arange(len(chunks) * cells.count).reshape(len(chunks), -1).T.ravel()
+    return [own.take(by_cell).merge(Segments(np.full(cells.count, len(chunks)))) for own in parts]
+
+
+def _spec(inputs: Inputs) -> MomentSpec:
+    return cast(MomentSpec, inputs.task.moments)
+
+
+def _centred_sums(sample: Sample, spec: MomentSpec) -> CentredSums:
+    return sample.centred_sums(spec, spec.evaluate(sample.columns))
+
+
+def _by_cell(numbers: Array, count: int) -> Iterator[tuple[Array | None, Segments]]:
+    """The rows of each cell in turn: in one piece, or for a few cells in a piece each. None stands for all rows."""
+    if count == 1 and numbers.all():
+        yield None, Segments(np.array([len(numbers)]))
+    elif 0 < count <= _CELLS_APART:
+        for order in ((numbers == cell + 1).nonzero()[0] for cell in range(count)):
+            yield order, Segments(np.array([len(order)]))
+    else:
+        order = numbers.argsort(kind="stable")
+        edges = numbers.searchsorted(np.arange(count + 1, dtype=numbers.dtype), "right", sorter=order)
+        yield order[edges[0] :], Segments(np.diff(edges))
+
+
+def _sample(inputs: Inputs, rows: slice, order: Array | None, runs: Segments, taken: dict[int, Array]) -> Sample:
+    given = {}
+    for role, own in inputs.columns.items():
+        if role not in inputs.task.analysis.split_by:
+            if id(own) not in taken:
+                taken[id(own)] = own[rows] if order is None else np.asarray(own[rows].take(order, mode="wrap"), float)
+            given[role] = taken[id(own)]
+    columns, keep = inputs.checked(given, int(runs.sizes.sum()))
+    return Sample(columns, runs, inputs.kind).filter(keep)

@@ -15,7 +15,7 @@ import numpy as np
 from ci_accessor.kernels.segments import CHUNK_ROWS, Array, Segments, batches
 from ci_accessor.kernels.threads import each
 
-_ROWS = CHUNK_ROWS // 8  # Several terms must fit the cache together.
+_ROWS = CHUNK_ROWS // 4  # Several terms must fit the cache together.
 
 Arrays: TypeAlias = Sequence[Array]
 
@@ -61,15 +61,22 @@ class RowChunks:
         self, terms: Callable[..., Arrays], rows: Arrays, constants: Arrays, formula: Callable[..., Array]
     ) -> Array:
         """For each row, `formula(totals, *constants)` of its run's totals of the terms without that row."""
-        others: list[Array] = []
+        parts, others = list[Array](), list[Array]()
         if self._parts is not None:
-            others = [without_each(total, self._parts, None) for total in self._sums_of_parts(terms, rows, constants)]
+            parts = self._sums_of_parts(terms, rows, constants)
+            others = [without_each(total, self._parts, None) for total in parts]
+
+        def rest_of(at: int, term: Array, chunk: _Chunk) -> Array:
+            if not parts:
+                return without_each(term, chunk.parts, chunk.repeats)
+            own, other = parts[at][chunk.places], others[at][chunk.places]
+            if (np.abs(own) < 999 * np.abs(other)).all():  # A row that outweighed all others would show in its part.
+                return np.asarray(chunk.parts.broadcast(own + other) - term)
+            return np.asarray(without_each(term, chunk.parts, chunk.repeats) + chunk.parts.broadcast(other))
 
         def of_chunk(chunk: _Chunk) -> Array:
             arguments = chunk.arguments(rows, constants)
-            rest = [without_each(term, chunk.parts, chunk.repeats) for term in terms(*arguments)]
-            for own, other in zip(rest, others, strict=False):
-                own += chunk.parts.broadcast(other[chunk.places])
+            rest = [rest_of(at, term, chunk) for at, term in enumerate(terms(*arguments))]
             return formula(rest, *arguments[len(rows) :])
 
         return self._filled(of_chunk)
@@ -93,9 +100,13 @@ def without_each(term: Array, runs: Segments, repeats: Array | None) -> Array:
     """For each row, its run's total of `term` with that row left out."""
     term = np.asarray(term, float)
     rest: Array = runs.broadcast(runs.dot(term, repeats)) - term
-    size = np.abs(term)
-    limit = 0.999 * runs.dot(size, repeats)  # Subtracting a larger row would leave only rounding noise.
-    if not (runs.max(size) > limit).any():
+    if (dominant := dominant_rows(term, runs, repeats)) is None:
         return rest
-    dominant = size > runs.broadcast(limit)
     return np.where(dominant, runs.broadcast(runs.dot(np.where(dominant, 0, term), repeats)), rest)
+
+
+def dominant_rows(term: Array, runs: Segments, repeats: Array | None) -> Array | None:
+    """Those so large that to subtract one from its run's total would leave only rounding noise. None if there is none."""
+    size = np.abs(term)
+    limit = 0.999 * runs.dot(size, repeats)
+    return size > runs.broadcast(limit) if (runs.max(size) > limit).any() else None

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 
 CHUNK_ROWS = 2**18  # Enough that threads seldom wait for Python's lock, and few enough for the cache.
+_FLOAT = np.dtype(float)
 _LONG_RUN = 2**13  # From here on, a call for each run costs less than writing out its products.
 
 
@@ -40,8 +41,10 @@ class Segments:
         """Each run's sum of `values * others`; without `others`, of `values`."""
         if others is None:
             return self.sum(values)
-        if len(values) < _LONG_RUN * len(self) or not values.dtype == others.dtype == float:
+        if len(values) < _LONG_RUN * len(self.sizes) or not values.dtype == others.dtype == _FLOAT:
             return self.sum(values * others)
+        if len(self.sizes) == 1:
+            return np.array([np.dot(values, others)])
         return np.array([np.dot(values[a:b], others[a:b]) for a, b in zip(self.starts, self.stops, strict=True)])
 
     def max(self, values: Array) -> Array:
@@ -76,6 +79,12 @@ class Segments:
     def broadcast(self, values: Array) -> Array:
         """A value for each run, as one that broadcasts against the rows."""
         return values if len(self.sizes) == 1 else values.repeat(self.sizes)
+
+    def deviations(self, values: Array, centres: Array) -> Array:
+        """Each row less its run's centre."""
+        spread = self.broadcast(centres)
+        deviations: Array = np.subtract(values, spread, out=None if spread is centres else spread)
+        return deviations
 
     def owner(self) -> Array:
         """The run that each row is in."""

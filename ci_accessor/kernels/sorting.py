@@ -41,8 +41,8 @@ def select(matrix: Array, positions: Array) -> Array:
 
 def inner_extremes(values: Array, cut: int) -> tuple[Array, Array]:
     """The least and greatest of the values once `cut` are taken from each end, without a sort of them all."""
-    some = np.sort(values[:: max(len(values) // (16 * (cut + 1)), 1)])  # Their extremes lie no farther out.
-    low, high = np.sort(values[values <= some[cut]]), np.sort(values[values >= some[-1 - cut]])
+    some = np.sort(values[:: max(len(values) // (64 * (cut + 1)), 1)])  # Their extremes lie no farther out.
+    low, high = np.sort(values.compress(values <= some[cut])), np.sort(values.compress(values >= some[-1 - cut]))
     return low[[cut]], high[[-1 - cut]]
 
 

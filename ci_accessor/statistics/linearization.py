@@ -20,7 +20,7 @@ import numpy as np
 from ci_accessor.data.design import Units
 from ci_accessor.data.moments import NOISE, Moments, MomentSpec, Product
 from ci_accessor.data.sample import Sample
-from ci_accessor.kernels.chunks import RowChunks, without_each
+from ci_accessor.kernels.chunks import RowChunks, dominant_rows, without_each
 from ci_accessor.kernels.lazy import lazy
 from ci_accessor.kernels.segments import Array, power_of_two
 from ci_accessor.statistics.base import Statistic
@@ -335,9 +335,17 @@ def _jackknife(terms: Terms, units: Units, totals: list[Array], constants: list[
         means = [other + growth * total for other, total in zip(own, rest, strict=False)]
         return np.asarray(factor * (standard - terms.formula.finish(means, *arguments)))
 
-    scores = RowChunks(units.strata, units.repeats).leave_one_out(
-        lambda *own: own[:count], terms.rows, constants, score
-    )
+    def by_subtraction(*own: Array) -> Array:
+        return score(list(map(np.subtract, own[-count:], own[:count])), *own[count:-count])
+
+    chunks = RowChunks(units.strata, units.repeats)
+    # In small strata some unit often outweighs the rest, which is harmless unless it outweighs its whole group.
+    if "strata" in units.sample and all(
+        dominant_rows(row, units.by_group, units.repeats) is None for row in terms.rows
+    ):
+        scores = chunks.map(by_subtraction, terms.rows, [*constants, *totals])
+    else:
+        scores = chunks.leave_one_out(lambda *own: own[:count], terms.rows, constants, score)
     return scores, score(totals, *constants)
 
 

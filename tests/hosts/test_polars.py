@@ -200,3 +200,20 @@ def test_a_window_gives_what_the_plain_call_gives_on_its_rows(polars, kind, ask)
     for row, window in zip(rows, windows, strict=True):
         assert [row[key] for key in keys] == [window[key] for key in keys]
         assert_same([row], Array()({name: np.array(window[name], dtype=float) for name in "xy"}, ask))
+
+
+@pytest.mark.parametrize("last", ["treatment", "holdout", None])
+def test_long_text_of_few_labels_gives_what_pandas_gives(last):
+    arms = (
+        pl.Series(["treatment", "control", "b"])
+        .gather(np.arange(300_000) % 3)
+        .append(pl.Series([last] * 5, dtype=pl.String))
+    )
+    df = pl.DataFrame({"arm": arms, "x": np.sin(np.arange(len(arms)))})
+    for ask in (call.compare("arm", "control"), call.compare("arm", statistic="median"), call.mean(strata="arm")):
+        ours, theirs = ask(df.ci["x"]), ask(df.to_pandas().ci["x"]).reset_index()
+        for name in {"arm", "control", "n", "upper"} & {*ours.columns}:
+            assert ours[name].to_list() == pytest.approx(theirs[name].tolist())
+    shares = df["arm"].ci.shares()
+    assert shares.dtypes[0] == pl.String
+    assert shares.to_series().to_list() == sorted(set(arms.drop_nulls()))
