@@ -12,6 +12,7 @@ from ci_accessor.bootstrap.draws import Draws, Purpose
 from ci_accessor.bootstrap.products import MOST_FOR_MATRIX, count_matrix
 from ci_accessor.bootstrap.resampler import JackknifeValues, Resampler
 from ci_accessor.bootstrap.scheme import GroupScheme, Scheme
+from ci_accessor.bootstrap.shifts import Shifts, vectors_and_shifts
 from ci_accessor.bootstrap.shortcuts import NearCuts, Projection, Route, SortedRows
 from ci_accessor.kernels.lazy import lazy
 from ci_accessor.kernels.segments import Array, Segments, length, split
@@ -21,6 +22,7 @@ from ci_accessor.statistics.ordered import Counted, RankStatistic
 CHUNK, _MOST_HELD = 2**16, 2**23  # Resampled rows held at once: by a thread, and by all.
 # Past this many units, the jackknife leaves out random folds of them, so that it stays linear.
 _MOST_FOR_JACKKNIFE, _FOLDS = 1000, 256  # A unit's last byte is its fold.
+_FEWEST_SHIFTS = 128  # With fewer, the sums of a vector's shifts cost more than new draws.
 FEWEST_FOR_SHORTCUTS = 500  # With fewer rows, they seldom apply and save little.
 # A projection stands in for a statistic if, in this many resamples, the two differ by under this share of the standard
 # error. By chance alone, 9,999 resamples move a 95% bound by 0.027 standard errors.
@@ -116,11 +118,27 @@ class RankResampler(GroupResampler):
         group, draws = self.scheme.group(index), self.draws
         route, pool = self._route(index, group), group.pools[0]
         if not self.scheme.single_pool[index]:
+            if group.is_exchangeable and min(own.size for own in group.pools) >= _FEWEST_SHIFTS:
+                return self._of_shifted_strata(route, group, resample_range)
             return self._of_new_draws(route, group, Purpose.UNITS, resample_range)
         if pool.size <= MOST_FOR_MATRIX:
             matrix = np.ascontiguousarray(count_matrix(draws, pool, resample_range, _whole(group)).T)
             return self._of_counts(route, CountMatrix(matrix))
-        return self._of_counts(route, ShiftedCounts(draws, pool, resample_range, _whole(group)))
+        drawn, resamples = Shifts.draw(draws, [pool], resample_range, pool.size), length(resample_range)
+        vectors, shifts = drawn.counts[0].astype(_whole(group)), vectors_and_shifts(pool.size, resamples)[1]
+        return self._of_counts(route, ShiftedCounts(vectors, drawn.units[0], group.strata_sizes, shifts, resamples))
+
+    def _of_shifted_strata(self, route: Route, group: GroupScheme, resample_range: slice) -> Array:
+        strata, resamples, start = group.strata_sizes, length(resample_range), resample_range.start
+        count, shifts = vectors_and_shifts(int(strata.sizes.min()), resamples)
+        shuffle = self.draws.stream(Purpose.SHIFTS, start).permutation
+        position = np.concatenate([shuffle(pool.size) + units.start for pool, units in group.strata()])
+
+        def of_vectors(chunk: slice) -> Array:
+            vectors = group.counts(self.draws.stream(Purpose.UNITS, start + chunk.start), length(chunk))
+            return self._of_counts(route, ShiftedCounts(vectors, position, strata, shifts, length(chunk) * shifts))
+
+        return in_chunks(of_vectors, count, group.size, threads=True)[:resamples]
 
     def _of_counts(self, route: Route, counts: Counts) -> Array:
         evaluate, resamples = route.replicates(counts), np.arange(len(counts))

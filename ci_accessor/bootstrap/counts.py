@@ -8,9 +8,7 @@ from typing import Protocol
 import numpy as np
 from scipy import fft
 
-from ci_accessor.bootstrap.draws import Draws, StratumDraw
-from ci_accessor.bootstrap.shifts import Shifts, vectors_and_shifts
-from ci_accessor.kernels.segments import Array, length
+from ci_accessor.kernels.segments import Array, Segments
 from ci_accessor.kernels.threads import each
 
 _LONG = 2**13  # From this many units on, a call for each resample costs less than an index for each count.
@@ -21,7 +19,7 @@ class Counts(Protocol):
         """The number of resamples."""
 
     def reader(self, units: Array) -> Callable[[Array], Array]:
-        """From the numbers of some resamples to the counts of these units, by (resample, unit)."""
+        """From the numbers of some consecutive resamples to the counts of these units, by (resample, unit)."""
 
     def sums(self, terms: Sequence[Array]) -> Array:
         """By (resample, term), for terms with a value for each unit."""
@@ -35,7 +33,10 @@ class CountMatrix:
         return len(self._matrix)
 
     def reader(self, units: Array) -> Callable[[Array], Array]:
-        return lambda resamples: self._matrix[resamples].take(units, axis=1, mode="wrap")
+        def read(resamples: Array) -> Array:
+            return self._matrix[resamples[0] : resamples[-1] + 1].take(units, axis=1, mode="wrap")
+
+        return read
 
     def sums(self, terms: Sequence[Array]) -> Array:
         matrix = self._matrix.astype(float)
@@ -43,14 +44,17 @@ class CountMatrix:
 
 
 class ShiftedCounts:
-    """The cyclic shifts of a few vectors, which are never written out."""
+    """The cyclic shifts of a few vectors, which are never written out.
 
-    def __init__(self, draws: Draws, pool: StratumDraw, resample_range: slice, dtype: type) -> None:
-        drawn = Shifts.draw(draws, [pool], resample_range, pool.size)
-        self._resamples = length(resample_range)
-        self._shifts = vectors_and_shifts(pool.size, self._resamples)[1]
-        self._position, vectors = drawn.units[0], drawn.counts[0].astype(dtype)
-        self._vectors = np.concatenate([vectors, vectors[:, : self._shifts - 1]], axis=1)
+    Each stratum turns within itself. So its part of a vector is followed by its own start again, to shift into.
+    """
+
+    def __init__(self, vectors: Array, position: Array, strata: Segments, shifts: int, resamples: int) -> None:
+        """`position` is each unit's place in the vectors, within its own stratum's part."""
+        parts = (vectors[:, start:stop] for start, stop in zip(strata.starts, strata.stops, strict=True))
+        self._vectors = np.concatenate([own for part in parts for own in (part, part[:, : shifts - 1])], axis=1)
+        self._position = position + strata.broadcast(np.arange(len(strata)) * (shifts - 1))
+        self._shifts, self._resamples = shifts, resamples
 
     def __len__(self) -> int:
         return self._resamples

@@ -13,7 +13,7 @@ from ci_accessor.data.bounds import Bounds
 from ci_accessor.data.design import Units
 from ci_accessor.data.sample import Sample
 from ci_accessor.kernels.lazy import lazy
-from ci_accessor.kernels.segments import Array
+from ci_accessor.kernels.segments import Array, Segments
 from ci_accessor.statistics.base import Statistic
 from ci_accessor.statistics.explanations import FEW_UNITS, remark_on_design
 from ci_accessor.statistics.leverage import balance
@@ -164,6 +164,15 @@ class GroupScheme:
     def may_be_empty(self) -> bool:
         """Whether a resample can miss every row of the group."""
         return bool(self.absent.any() or not self.rows_in_unit.all())
+
+    @property
+    def is_exchangeable(self) -> bool:
+        """Whether the units of a stratum are alike to the draws, and always get the same number between them."""
+        return self.repeats is None and self.block is None and not self.absent.any()
+
+    @property
+    def strata_sizes(self) -> Segments:
+        return Segments(np.array([pool.size for pool in self.pools]))
 
     def strata(self) -> Iterator[tuple[StratumDraw, slice]]:
         """Each pool with its units, counted from the group's first."""

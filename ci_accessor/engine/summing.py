@@ -17,7 +17,7 @@ from ci_accessor.data.moments import CentredSums, Moments, MomentSpec
 from ci_accessor.data.sample import Sample
 from ci_accessor.data.scattered import scattered_moments
 from ci_accessor.engine.inputs import Inputs
-from ci_accessor.kernels.segments import CHUNK_ROWS, Array, Segments, dense, split
+from ci_accessor.kernels.segments import CHUNK_ROWS, Array, Segments, dense, length, split
 from ci_accessor.kernels.threads import each
 
 _FEW_CELLS = 256  # Up to here, sorting each chunk by cell is quicker than scattering each sum.
@@ -103,7 +103,7 @@ def _sorted(tasks: Sequence[Inputs], cells: Codes) -> list[Moments]:
 
     def of_chunk(finish: Callable[[Sample, MomentSpec], T], rows: slice) -> list[list[T]]:
         found = []
-        for order, runs in _by_cell(cells.from_one(rows, np.min_scalar_type(cells.count).type), cells.count):
+        for order, runs in _by_cell(cells, rows):
             taken: dict[int, Array] = {}  # Tasks share their columns.
             found.append([finish(_sample(own, rows, order, runs, taken), _spec(own)) for own in tasks])
         return found
@@ -111,7 +111,7 @@ def _sorted(tasks: Sequence[Inputs], cells: Codes) -> list[Moments]:
     def pieces(finish: Callable[[Sample, MomentSpec], T]) -> Iterator[tuple[T, ...]]:
         return zip(*chain(*each(partial(of_chunk, finish), chunks)), strict=True)
 
-    most = _ROWS * cells.count if 0 < cells.count <= _CELLS_APART else max(_ROWS, 8 * cells.count)
+    most = _ROWS * max(cells.count, 2) if 0 < cells.count <= _CELLS_APART else max(_ROWS, 8 * cells.count)
     chunks = split(len(cells.numbers), most) or [slice(0, 0)]
     parts, lost = [], False
     for inputs, own in zip(tasks, pieces(_centred_sums) if tasks else (), strict=True):
@@ -134,11 +134,13 @@ def _centred_sums(sample: Sample, spec: MomentSpec) -> CentredSums:
     return sample.centred_sums(spec, spec.evaluate(sample.columns))
 
 
-def _by_cell(numbers: Array, count: int) -> Iterator[tuple[Array | None, Segments]]:
+def _by_cell(cells: Codes, rows: slice) -> Iterator[tuple[Array | None, Segments]]:
     """The rows of each cell in turn: in one piece, or for a few cells in a piece each. None stands for all rows."""
-    if count == 1 and numbers.all():
-        yield None, Segments(np.array([len(numbers)]))
-    elif 0 < count <= _CELLS_APART:
+    if (count := cells.count) == 1 and cells.numbers[rows].min(initial=cells.first) == cells.first:
+        yield None, Segments(np.array([length(rows)]))
+        return
+    numbers = cells.from_one(rows, np.min_scalar_type(count).type)
+    if 0 < count <= _CELLS_APART:
         for order in ((numbers == cell + 1).nonzero()[0] for cell in range(count)):
             yield order, Segments(np.array([len(order)]))
     else:

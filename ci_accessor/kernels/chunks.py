@@ -15,7 +15,7 @@ import numpy as np
 from ci_accessor.kernels.segments import CHUNK_ROWS, Array, Segments, batches
 from ci_accessor.kernels.threads import each
 
-_ROWS = CHUNK_ROWS // 4  # Several terms must fit the cache together.
+_ROWS = CHUNK_ROWS // 8  # Several terms must fit the cache together.
 
 Arrays: TypeAlias = Sequence[Array]
 

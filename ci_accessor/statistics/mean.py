@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from math import inf
 
 import numpy as np
@@ -66,6 +66,10 @@ class Mean(RatioOfSums):
             object.__setattr__(self, "sigma", positive_number("sigma", self.sigma))
 
     def methods(self, roles: Collection[str]) -> dict[str, Method]:
+        return self._methods(frozenset(roles))
+
+    @lru_cache(maxsize=64)  # noqa: B019 (Making the table takes a fifth of a short call, and a mean holds no data.)
+    def _methods(self, roles: frozenset[str]) -> dict[str, Method]:
         design = DESIGN_ROLES.intersection(roles)
         if self.sigma is not None:
             z = Method(self._z, None if design else VALUE_SKEW)

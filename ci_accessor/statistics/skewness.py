@@ -20,6 +20,7 @@ _HARMLESS_SKEW = 0.05
 _ERRORS_OF_ONE_SAMPLE, _ERRORS_OF_TWO = 1.6, 1.9
 # The least and greatest multiples of t. Past 2.5 the cube root turns vertical; 1.15 keeps equal arms near Welch's.
 _SHORT_SIDE, _LONG_SIDE, _LONG_SIDE_OF_TWO = 0.95, 2.5, 1.15
+_SIGNS = np.array([[-1], [1]])  # Below the estimate, the skew acts the other way.
 
 
 def ramp(size: Array, start: Array | float) -> Array:
@@ -36,8 +37,8 @@ def _hall(t: Array, skew: Array, least: float, most: float) -> Array:
     """The critical value above the estimate: the inverse of the transformation, at t."""
     shifted = t + skew / 6
     root = np.cbrt(1 - skew * shifted)
-    multiple = np.nan_to_num(3 * shifted / (1 + root + root * root) / t, nan=1)
-    return np.asarray(t * np.where(skew * t > 0, multiple.clip(1, most), multiple.clip(least, 1)))
+    multiple, is_long = 3 * shifted / (1 + root + root * root) / t, skew * t > 0
+    return np.asarray(t * np.fmax(np.fmin(multiple, np.where(is_long, most, 1)), np.where(is_long, 1, least)))
 
 
 def critical_values(estimate: Estimate, level: Level) -> tuple[Array, Array, Array]:
@@ -52,10 +53,9 @@ def critical_values(estimate: Estimate, level: Level) -> tuple[Array, Array, Arr
         seen, units = estimate.evidence or (skew, estimate.units)
         noise, least, most = _ERRORS_OF_ONE_SAMPLE * _noise(units), _SHORT_SIDE, _LONG_SIDE
     weight = np.minimum(ramp(np.abs(seen), np.maximum(noise, _HARMLESS_SKEW)), ramp(np.abs(skew), _HARMLESS_SKEW))
-    some, below, above = weight.nonzero()[0], t.copy(), t.copy()
-    for side, sign in ((below, -1), (above, 1)):
-        side[some] += weight[some] * (_hall(t[some], sign * skew[some].clip(-1, 1), least, most) - t[some])
-    return below, above, weight > 0
+    some, sides = weight.nonzero()[0], np.array([t, t])
+    sides[:, some] += weight[some] * (_hall(t[some], _SIGNS * skew[some].clip(-1, 1), least, most) - t[some])
+    return sides[0], sides[1], weight > 0
 
 
 def corrected(estimate: Estimate, level: Level, method: str) -> Bounds:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import ci_accessor  # noqa: F401
 from ci_accessor.bootstrap import by_counts, shortcuts
@@ -26,6 +27,8 @@ DESIGNS = [
     {"cluster": "c", "counts": "k", "weights": "w"},
     {"cluster": "c", "strata": "s", "population": "N"},
     {"weights": "w", "counts": "many"},
+    {"strata": "s"},
+    {"cluster": "few", "strata": "s"},
 ]
 VALUES = {
     "plain": lambda x: x,
@@ -89,3 +92,12 @@ def test_a_rare_class_is_not_projected():
     quick, full, taken = both_ways(df, shortcuts.Projection, "average_precision", 300, labels="y")
     assert not taken
     np.testing.assert_array_equal(quick, full)
+
+
+def test_shifts_within_strata_vary_as_independent_draws_do():
+    df = frame(3, 1500).assign(x=lambda df: df["x"] + df["s"])
+    ours = df.ci["x"].replicates("trimmed_mean", trim=0.2, strata="s", n_resamples=4000)["estimate"]
+    rng, strata = np.random.default_rng(0), [rows.to_numpy() for _, rows in df.groupby("s")["x"]]
+    naive = stats.trim_mean(np.hstack([rng.choice(own, (4000, len(own))) for own in strata]), 0.2, axis=1)
+    assert ours.std() == pytest.approx(naive.std(), rel=0.06)
+    assert ours.mean() == pytest.approx(naive.mean(), abs=0.1 * naive.std())
