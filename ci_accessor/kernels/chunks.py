@@ -106,7 +106,7 @@ def without_each(term: Array, runs: Segments, repeats: Array | None) -> Array:
 
 
 def dominant_rows(term: Array, runs: Segments, repeats: Array | None) -> Array | None:
-    """Those so large that to subtract one from its run's total would leave only rounding noise. None if there is none."""
+    """Any so large that to subtract one from its run's total would leave only rounding noise."""
     size = np.abs(term)
     limit = 0.999 * runs.dot(size, repeats)
     return size > runs.broadcast(limit) if (runs.max(size) > limit).any() else None
