@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 import numpy as np
@@ -41,6 +41,7 @@ class FrameFunction(ABC):
 
     function: Any
     names: Sequence[Hashable]
+    cluster: Sequence[str] = field(default=(), kw_only=True)  # The columns that `cluster=` names, if it does.
 
     @abstractmethod
     def load(self, columns: Sequence[Column]) -> Any:
@@ -148,6 +149,8 @@ class FrameResampler(ReplicateSource):
         sample, group = self.scheme.sample, self._group
         if "cluster" not in sample or group.unit_of_row is None:
             return []
+        if named := [at for at, name in enumerate(self.function.names) if name in self.function.cluster]:
+            return named
         first = np.unique(group.unit_of_row, return_index=True)[1][:_IDS_TO_MATCH]
         codes, labels = sample["cluster"][group.rows][first], sample.labels["cluster"]
         if codes.max() >= len(labels):  # Clusters of several columns are only numbered.

@@ -165,7 +165,9 @@ class Request:
     def with_frames(self, make: Callable[[Any], FrameFunction]) -> Request:
         """For `apply`: with its function as the host calls it."""
         analysis: Any = self.task.analysis
-        return replace(self, tasks=(replace(self.task, analysis=replace(analysis, function=make(analysis.function))),))
+        cluster = (self.companions[key] for key in self.task.sources.get("cluster", ()))
+        function = replace(make(analysis.function), cluster=[name for name in cluster if isinstance(name, str)])
+        return replace(self, tasks=(replace(self.task, analysis=replace(analysis, function=function)),))
 
     def holds_labels(self, key: str | None) -> bool:
         """Of a companion; without a key, of the picked columns."""

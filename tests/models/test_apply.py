@@ -250,3 +250,13 @@ def test_expressions_give_what_a_function_does(polars):
 def test_wrong_calls_name_the_remedy(wrong, remedy):
     with pytest.raises(TypeError, match=remedy):
         wrong()
+
+
+def test_clusters_of_several_columns_count_twice_when_drawn_twice():
+    user = np.arange(300) // 5
+    df = pd.DataFrame({"user": user, "site": user // 6, "seat": user % 6, "x": np.sin(user) + np.cos(np.arange(300))})
+    one, two = (
+        df.ci.apply(lambda rows, keys=keys: rows.groupby(keys)["x"].mean().mean(), cluster=keys, n_resamples=199)
+        for keys in (["user"], ["site", "seat"])
+    )
+    assert two[["lower", "upper"]].to_numpy() == pytest.approx(one[["lower", "upper"]].to_numpy())
