@@ -142,9 +142,8 @@ class RankResampler(GroupResampler):
 
     def _of_counts(self, route: Route, counts: Counts) -> Array:
         evaluate, resamples = route.replicates(counts), np.arange(len(counts))
-        return in_chunks(
-            lambda chunk: evaluate(resamples[chunk]), len(counts), route.width, threads=True, most=self.statistic.chunk
-        )
+        most = 3 * CHUNK // 2 if isinstance(route, NearCuts) else self.statistic.chunk  # It holds more arrays at once.
+        return in_chunks(lambda chunk: evaluate(resamples[chunk]), len(counts), route.width, threads=True, most=most)
 
     def _of_new_draws(self, route: Route, group: GroupScheme, purpose: Purpose, resample_range: slice) -> Array:
         """Draws follow the chunks, which follow the units, so arms that share their units get the same ones."""

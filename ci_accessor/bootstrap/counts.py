@@ -8,10 +8,8 @@ from typing import Protocol
 import numpy as np
 from scipy import fft
 
-from ci_accessor.kernels.segments import Array, Segments
+from ci_accessor.kernels.segments import Array, Segments, stretches
 from ci_accessor.kernels.threads import each
-
-_LONG = 2**13  # From this many units on, a call for each resample costs less than an index for each count.
 
 
 class Counts(Protocol):
@@ -60,17 +58,13 @@ class ShiftedCounts:
         return self._resamples
 
     def reader(self, units: Array) -> Callable[[Array], Array]:
-        positions, flat = self._position[units], self._vectors.ravel()
+        positions, shifted = self._position[units], stretches(self._vectors, self._vectors.shape[1] - self._shifts + 1)
 
         def read(resamples: Array) -> Array:
             vector, shift = np.divmod(resamples, self._shifts)
-            counts = np.empty((len(resamples), len(units)), flat.dtype)
-            starts = vector * self._vectors.shape[1] + shift
-            if len(units) < _LONG:
-                return flat.take(starts[:, None] + positions, mode="wrap", out=counts)
-            for start, row in zip(starts.tolist(), counts, strict=True):
-                flat[start:].take(positions, mode="wrap", out=row)
-            return counts
+            if 2 * len(units) > shifted.shape[2]:  # Then a copy of all counts is cheaper than an index for each.
+                return shifted[vector, shift].take(positions, axis=1, mode="wrap")
+            return self._vectors.take((vector * self._vectors.shape[1] + shift)[:, None] + positions, mode="wrap")
 
         return read
 

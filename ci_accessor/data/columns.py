@@ -97,11 +97,11 @@ def encode(column: Column, *, declared: bool) -> tuple[Array, pa.Array]:
     plain = plain_type(column.type)
     if pa.types.is_null(plain):
         return np.full(len(column), -1), pa.nulls(0)
-    if pa.types.is_integer(column.type) and len(column) and not column.null_count:
-        values = column.to_numpy()
+    if (pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)) and len(column) and not column.null_count:
+        values = column.to_numpy(zero_copy_only=False)
         if values.min() >= 0:
-            labels, codes = dense(values)
-            return codes, pa.array(labels, plain)
+            labels, codes = dense(values.view(np.uint8) if values.dtype == bool else values)
+            return codes, pa.array(labels).cast(plain)
     if not pa.types.is_dictionary(column.type):
         declared = False
         if pa.types.is_floating(plain):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -159,8 +160,11 @@ class Units:
     def weighted_totals(self, values: Array | None) -> Array:
         """The same with the rows' weights; without `values`, of the weights alone."""
         weights = self.sample.weights
+        if values is None and weights is None:
+            ones = np.ones(len(self.sample["value"]))
+            return ones if "cluster" not in self.sample and len(ones) == self.strata.sizes.sum() else self.totals(ones)
         if values is None:
-            return self.totals(np.ones(len(self.sample["value"])) if weights is None else weights)
+            return self.totals(cast(Array, weights))
         return self.totals(values if weights is None else values * weights)
 
     def stratum_sums(self, values: Array) -> Array:

@@ -172,7 +172,7 @@ class Sample:
             return self
         return replace(self, columns={role: self[role] for role in self.columns if role not in roles})
 
-    def take_rows(self, rows: Array, groups: Segments, *, is_sorted: bool = False) -> Sample:
+    def take_rows(self, rows: Array | slice, groups: Segments, *, is_sorted: bool = False) -> Sample:
         columns = {role: values[rows] for role, values in self.columns.items()}
         return replace(self, columns=columns, groups=groups, is_sorted=is_sorted)
 
@@ -184,7 +184,8 @@ class Sample:
     def take(self, which: Array) -> Sample:
         """Some of the groups, by position or by mask."""
         sizes = self.groups.sizes[which]
-        rows = ranges(self.groups.starts[which], sizes)
+        starts = self.groups.starts[which]
+        rows = slice(starts[0], starts[0] + sizes[0]) if len(starts) == 1 else ranges(starts, sizes)
         return self.take_rows(rows, Segments(sizes), is_sorted=self.is_sorted)
 
     def padded(self) -> Sample:

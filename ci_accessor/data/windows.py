@@ -13,7 +13,7 @@ from functools import cache
 import numpy as np
 
 from ci_accessor.data.columns import Kind
-from ci_accessor.data.moments import Moments, MomentSpec, Term
+from ci_accessor.data.moments import ArrayOps, Moments, MomentSpec, Term
 from ci_accessor.data.sample import Sample
 from ci_accessor.kernels.lazy import lazy
 from ci_accessor.kernels.ranks import Ranks
@@ -85,7 +85,7 @@ class Windows:
         return np.asarray(running[self.stops] > running[self.starts])
 
     def _raises(self, flag: Term) -> Array:
-        return self._any(flag(self.rows.columns, np))
+        return self._any(flag(self.rows.columns, ArrayOps))
 
     def _moments_at(self, level: int, spec: MomentSpec, terms: Mapping[str, Array]) -> Moments:
         if not level:

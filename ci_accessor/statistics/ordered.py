@@ -19,7 +19,7 @@ Counted = Callable[[Array], Array]
 
 class RankStatistic(Statistic):
     computed_from = "ranks"
-    chunk: ClassVar = 2**17  # How many counts to hand `prepare`'s function at once.
+    chunk: ClassVar = 2**18  # How many counts to hand `prepare`'s function at once.
 
     @property
     def cuts(self) -> tuple[float, ...]:

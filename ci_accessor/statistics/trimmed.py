@@ -23,7 +23,6 @@ from ci_accessor.statistics.student import Estimate
 class TrimmedMean(RankStatistic):
     trim: float
 
-    chunk = 2**16  # It holds more arrays at once than others do.
     unit = Unit.LOCATION
     resampling = Resampling("percentile-expanded")
 

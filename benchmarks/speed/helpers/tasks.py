@@ -84,7 +84,7 @@ OF_SUMS = (
 )
 DIFFERENCE_OF_MEDIANS = resampled(compare(statistic="median"), with_foostrap("quantile", peers.arms))
 OF_RANKS = (
-    resampled(bootstrap("trimmed_mean", trim=TRIM), *_general(arrays.trimmed_mean), heavy=True),
+    resampled(bootstrap("trimmed_mean", trim=TRIM), *_general(arrays.trimmed_mean)),
     resampled(bootstrap("iqr"), *_general(arrays.iqr)),
     resampled(bootstrap("mad"), *_general(arrays.mad), heavy=True),
     resampled(bootstrap("gini"), *_general(arrays.gini), heavy=True),
@@ -92,7 +92,6 @@ OF_RANKS = (
         bootstrap("auc", labels="labels"),
         *map(peers.with_rapidstats_auc, ("poisson", "multinomial")),
         with_scipy(arrays.auc),
-        heavy=True,
     ),
     resampled(bootstrap("corr", other="other", kind="spearman"), *_general(arrays.spearman), heavy=True),
 )
