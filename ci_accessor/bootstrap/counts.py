@@ -63,7 +63,7 @@ class ShiftedCounts:
         def read(resamples: Array) -> Array:
             vector, shift = np.divmod(resamples, self._shifts)
             if 2 * len(units) > shifted.shape[2]:  # Then a copy of all counts is cheaper than an index for each.
-                return shifted[vector, shift].take(positions, axis=1, mode="wrap")
+                return np.asarray(shifted[vector, shift].take(positions, axis=1, mode="wrap"))
             return self._vectors.take((vector * self._vectors.shape[1] + shift)[:, None] + positions, mode="wrap")
 
         return read
