@@ -64,7 +64,8 @@ class ShiftedCounts:
             vector, shift = np.divmod(resamples, self._shifts)
             if 2 * len(units) > shifted.shape[2]:  # Then a copy of all counts is cheaper than an index for each.
                 return np.asarray(shifted[vector, shift].take(positions, axis=1, mode="wrap"))
-            return self._vectors.take((vector * self._vectors.shape[1] + shift)[:, None] + positions, mode="wrap")
+            places: Array = (vector * self._vectors.shape[1] + shift)[:, None] + positions
+            return self._vectors.take(places, mode="wrap")
 
         return read
 

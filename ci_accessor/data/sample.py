@@ -14,8 +14,9 @@ from ci_accessor.data.moments import ArrayOps, CentredSums, Moments, MomentSpec,
 from ci_accessor.kernels.chunks import Arrays, RowChunks
 from ci_accessor.kernels.lazy import lazy
 from ci_accessor.kernels.ranks import Ranks
-from ci_accessor.kernels.segments import Array, Segments, ranges, stretches
+from ci_accessor.kernels.segments import CHUNK_ROWS, Array, Segments, ranges, stretches
 from ci_accessor.kernels.sorting import inner_extremes, order_rows, sort_near
+from ci_accessor.kernels.threads import each
 
 DESIGN_ROLES = frozenset({"weights", "cluster", "strata", "population"})
 COVARIATE = "covariate"  # Starts the roles whose missing values leave no row out.
@@ -173,8 +174,9 @@ class Sample:
         return replace(self, columns={role: self[role] for role in self.columns if role not in roles})
 
     def take_rows(self, rows: Array | slice, groups: Segments, *, is_sorted: bool = False) -> Sample:
-        columns = {role: values[rows] for role, values in self.columns.items()}
-        return replace(self, columns=columns, groups=groups, is_sorted=is_sorted)
+        held, is_long = list(self.columns.values()), not isinstance(rows, slice) and len(rows) > CHUNK_ROWS
+        taken = each(lambda values: values[rows], held) if is_long else [values[rows] for values in held]
+        return replace(self, columns=dict(zip(self.columns, taken, strict=True)), groups=groups, is_sorted=is_sorted)
 
     def filter(self, keep: Array | None) -> Sample:
         if keep is None:
