@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import signal
 
@@ -48,3 +49,7 @@ def test_sequential_bounds_are_refused_for_rolling_windows():
     assert series.expanding().ci.mean(sequential=100)["lower"].notna().any()
     with pytest.raises(ValueError, match=r"Use expanding\(\)"):
         series.rolling(30).ci.mean(sequential=100)
+    frame = pl.DataFrame({"x": series}).with_row_index("t")
+    assert frame.rolling("t", period="500i").ci["x"].mean(sequential=100)["lower"].is_not_null().any()
+    with pytest.raises(ValueError, match=r"collect\(\) the frame"):
+        frame.lazy().rolling("t", period="30i").ci["x"].mean(sequential=100)

@@ -62,6 +62,11 @@ class TableQuery:
                 "A design describes the whole frame, and these groups hide some of its rows. Leave out having() and "
                 "filter the result, or add any expressions with with_columns() and collect() before grouping."
             )
+        if job.tasks[0].sequential and grouping.is_rolling:
+            raise ValueError(
+                "sequential= is for rows that accumulate, and these windows may drop theirs. Add any expressions with "
+                "with_columns(), collect() the frame, and give a period that reaches back to the first row."
+            )
         lists = self._lists  # Made now, because a pickled lazy result no longer has its group-by.
         # Aggregates of anything but lone columns copy overlapping windows too, and only lists have a limit on that.
         is_lone = all(len(task.sources) == 1 for task in job.tasks) and all(
