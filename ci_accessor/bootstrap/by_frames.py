@@ -187,7 +187,7 @@ class FrameResampler(ReplicateSource):
         if not distinct.any():
             return self._of_units(units, drawn)
         # A stratum's draws take the labels of its clusters in turn.
-        strata = Segments(np.array([pool.size for pool in self._group.pools]))
+        strata = self._group.strata_sizes
         runs = Segments(np.add.reduceat(counts, strata.starts, axis=1).ravel())
         stratum, turn = runs.owner() % len(strata), np.arange(len(units)) - runs.starts.repeat(runs.sizes)
         values = self._of_units(units, drawn, strata.starts[stratum] + turn % strata.sizes[stratum])

@@ -103,7 +103,7 @@ class Scheme:
             self._damping[strata] if (self._damping[strata] < 1).any() else None,
         )
 
-    @property
+    @lazy
     def degrees_of_freedom(self) -> Array:
         if self.blocks is not None:
             return self.blocks.degrees_of_freedom

@@ -143,18 +143,15 @@ class NearCuts:
         edges = (self.ends + np.array([0, 1])).ravel()
         starts = np.setdiff1d([0, *edges], [self.width])
         if rows.statistic.quantiles and rows.weights is None and rows.group.damping is None:
-            sums, mass = (
-                np.rint(sums),
-                mass.astype(np.int32 if sums[:, -1].max() < 2**20 else np.int64),
-            )  # They add up quicker.
+            # The masses are then whole numbers, which add up quicker.
+            sums, mass = np.rint(sums), mass.astype(np.int32 if sums[:, -1].max() < 2**20 else np.int64)
 
         def evaluate(resamples: Array) -> Array:
             masses, n = read(resamples) * mass, sums[resamples, -1:]
             masses[:, self.ends.ravel()] = np.maximum(sums[resamples, :-1], 0)
             masses[n[:, 0] < 1] = 1  # An empty resample is settled below, like one whose cut is in a gap.
-            running = np.insert(np.add.reduceat(masses, starts, axis=1, dtype=masses.dtype), 0, 0, axis=1).cumsum(
-                axis=1
-            )
+            by_stretch = np.add.reduceat(masses, starts, axis=1, dtype=masses.dtype)
+            running = np.insert(by_stretch, 0, 0, axis=1).cumsum(axis=1)
             scale = np.maximum(n, 1) / running[:, -1:]
             ranks = running[:, starts.searchsorted(edges)] * scale
             values = of_masses(masses if rows.weights is None else np.multiply(masses, scale, out=masses))

@@ -34,19 +34,21 @@ def of_closed_forms(setting: Setting) -> dict[str, Method]:
     moments = None if setting.paired else each_arm.moments
 
     def default(arms: Arms[Any], level: Level) -> Bounds:
-        bounds = _of_own_intervals(setting, each_arm, arms, level)
-        return bounds if setting.is_ratio or not arms.dependent else _of_differences(setting, bounds, arms, level)
+        combine = _of_own_intervals if setting.is_ratio or not arms.dependent else _of_differences
+        return combine(setting, each_arm, arms, level)
 
     return {"auto": Method(default, moments), "mover": Method(partial(_of_own_intervals, setting, each_arm), moments)}
 
 
-def _of_differences(setting: Setting, by_mover: Bounds, arms: Arms[Sample], level: Level) -> Bounds:
+def _of_differences(setting: Setting, each_arm: ClosedForm, arms: Arms[Sample], level: Level) -> Bounds:
     """Where arms share their units, what their own intervals allow for skew and for rare events mostly cancels.
 
     So the interval is Student's on each unit's difference in influence, which for two AUCs is DeLong's. Where few units
     make up that variance it is itself uncertain, and the interval reaches out to the MOVER's.
     """
     arm, control = (by_influence(setting.statistic, units) for units in arms.units())
+    first, second = (each_arm.bounds(side, level) for side in arms)
+    by_mover = _combined(setting, first, second, _shrunk(arm.correlation(control), arms))
     difference = arm.plus(control, -1)
     own = corrected(replace(difference.estimate, value=by_mover.estimate), level, "linearized")
     count = difference.influences[0].effective_units

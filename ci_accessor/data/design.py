@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 
@@ -160,12 +159,17 @@ class Units:
     def weighted_totals(self, values: Array | None) -> Array:
         """The same with the rows' weights; without `values`, of the weights alone."""
         weights = self.sample.weights
-        if values is None and weights is None:
-            ones = np.ones(len(self.sample["value"]))
-            return ones if "cluster" not in self.sample and len(ones) == self.strata.sizes.sum() else self.totals(ones)
-        if values is None:
-            return self.totals(cast(Array, weights))
-        return self.totals(values if weights is None else values * weights)
+        if weights is not None:
+            return self.totals(weights if values is None else values * weights)
+        if values is not None:
+            return self.totals(values)
+        ones = np.ones(len(self.sample["value"]))
+        return ones if "cluster" not in self.sample and len(ones) == self.strata.sizes.sum() else self.totals(ones)
+
+    def effective_count(self, values: Array | None = None) -> Array:
+        """Kish's effective number of each group's units, by their `weighted_totals`."""
+        totals = self.weighted_totals(values)
+        return np.asarray(np.nan_to_num(self.group_sums(totals) ** 2 / self.group_sums(totals * totals)))
 
     def stratum_sums(self, values: Array) -> Array:
         return self.strata.dot(values, self.repeats)

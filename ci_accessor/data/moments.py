@@ -6,10 +6,10 @@ Any engine can supply them from its own aggregation, and those of a group's part
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, reduce
-from itertools import combinations, combinations_with_replacement, repeat
+from itertools import combinations, repeat
 from operator import itemgetter, mul
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -54,11 +54,6 @@ class Total(Protocol):
 def column(role: str) -> Term:
     """The term that is one column as it stands."""
     return lambda columns, _: columns[role]
-
-
-def products_up_to(order: int, names: Iterable[str]) -> frozenset[Product]:
-    names = sorted(names)
-    return frozenset(each for size in range(2, order + 1) for each in combinations_with_replacement(names, size))
 
 
 @cache
@@ -166,6 +161,12 @@ class CentredSums(NamedTuple):
             return {name: np.concatenate(list(map(dict.get, mappings, repeat(name), zeros))) for name in names}
 
         return CentredSums(np.concatenate([part.n for part in parts]), *map(joined, range(1, 5)))
+
+    def moments(self, spec: MomentSpec, kind: Kind) -> tuple[Moments, bool]:
+        """Also whether all are within range. If not, the rows must be rescaled and summed again."""
+        moments = Moments.from_sums(spec, self.n, self.centres, self.sums)
+        moments.flags, moments.kind = self.flags, kind
+        return moments, not moments.out_of_range(self.nonzero.__getitem__).any()
 
 
 @dataclass(slots=True)

@@ -117,17 +117,15 @@ class Sample:
     def moments(self, spec: MomentSpec) -> Moments:
         """Of the rows as counted, without their weights."""
         terms = spec.evaluate(self.columns)
-        found = self.centred_sums(spec, terms)
-        moments = Moments.from_sums(spec, *found[:3])
-        if moments.out_of_range(found.nonzero.__getitem__).any():
+        moments, in_range = self.centred_sums(spec, terms).moments(spec, self.kind)
+        if not in_range:
             units = {name: self.groups.magnitude(terms[name] * 1.0) for name in spec.centred}
             terms |= {name: terms[name] / self.groups.broadcast(unit) for name, unit in units.items()}
-            moments = Moments.from_sums(spec, *self.centred_sums(spec, terms)[:3])
+            moments = self.centred_sums(spec, terms).moments(spec, self.kind)[0]
             for name, unit in units.items():
                 plain = self.total(terms[name])  # An infinite mean is lost in the deviations from it.
                 moments.means[name] = unit * np.where(np.isinf(plain), plain, moments.means[name])
                 moments.stds[name] *= unit
-        moments.kind, moments.flags = self.kind, found.flags
         return moments
 
     def centred_sums(self, spec: MomentSpec, terms: dict[str, Array]) -> CentredSums:

@@ -19,7 +19,7 @@ from ci_accessor.data.windows import Windows
 from ci_accessor.engine.apply import Applied
 from ci_accessor.engine.job import Job, Task
 from ci_accessor.engine.result_types import LABEL_ROLES
-from ci_accessor.kernels.segments import CHUNK_ROWS, Array, nest
+from ci_accessor.kernels.segments import Array, nest, occurs
 from ci_accessor.statistics.base import Unit
 
 _NANOSECONDS_IN_A_DAY = 86_400e9
@@ -145,12 +145,9 @@ def _row_ranks(columns: Sequence[Column]) -> Array:
 
 def occurring(codes: Array, labels: pa.Array) -> tuple[Array, pa.Array]:
     """Without the categories that no row has."""
-    present = np.zeros(len(labels) + 1, bool)
-    for some in (codes[:CHUNK_ROWS], codes[CHUNK_ROWS:]):  # The first rows most often settle it.
-        present[some] = True
-        if present[:-1].all():
-            return codes, labels
-    return np.append(present[:-1].cumsum() - 1, -1)[codes], labels.filter(present[:-1])
+    if (present := occurs(codes, len(labels))).all():
+        return codes, labels
+    return np.append(present.cumsum() - 1, -1)[codes], labels.filter(present)
 
 
 def design_columns(inputs: Inputs) -> dict[str, Array]:

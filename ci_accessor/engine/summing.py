@@ -111,14 +111,14 @@ def _sorted(tasks: Sequence[Inputs], cells: Codes) -> list[Moments]:
     def pieces(finish: Callable[[Sample, MomentSpec], T]) -> Iterator[tuple[T, ...]]:
         return zip(*chain(*each(partial(of_chunk, finish), chunks)), strict=True)
 
+    if not tasks:
+        return []
     most = _ROWS * max(cells.count, 2) if 0 < cells.count <= _CELLS_APART else max(_ROWS, 8 * cells.count)
     chunks = split(len(cells.numbers), most) or [slice(0, 0)]
-    parts, lost = [], False
-    for inputs, own in zip(tasks, pieces(_centred_sums) if tasks else (), strict=True):
-        sums = CentredSums.combine(own)
-        parts.append(replace(Moments.from_sums(_spec(inputs), *sums[:3]), flags=sums.flags, kind=inputs.kind))
-        lost |= bool(parts[-1].out_of_range(sums.nonzero.__getitem__).any())
-    if lost:
+    by_task = zip(tasks, pieces(_centred_sums), strict=True)
+    finished = [CentredSums.combine(own).moments(_spec(inputs), inputs.kind) for inputs, own in by_task]
+    parts = [moments for moments, _ in finished]
+    if not all(in_range for _, in_range in finished):
         parts = [Moments.combine(own) for own in pieces(Sample.moments)]
     if len(chunks) == 1:
         return parts

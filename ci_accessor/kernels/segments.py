@@ -161,17 +161,23 @@ def stretches(values: Array, size: int) -> Array:
     return np.ndarray(shape, values.dtype, values, 0, (*values.strides, values.itemsize))
 
 
+def occurs(codes: Array, count: int) -> Array:
+    """Whether each number below `count` is among the codes. A code of -1 is none."""
+    present = np.zeros(count + 1, bool)
+    for some in (codes[:_LONG_RUN], codes[_LONG_RUN:]):  # Of few numbers, the first rows most often show all.
+        present[some] = True
+        if present[:-1].all():
+            break
+    return present[:-1]
+
+
 def dense(keys: Array) -> tuple[Array, Array]:
     """The distinct values of non-negative integers, and each one's position among them."""
     if len(keys) == 1:
         return keys, np.zeros(1, np.intp)
     if len(keys) == 0 or (largest := int(keys.max())) > 8 * len(keys):
         return np.unique(keys, return_inverse=True)
-    present = np.zeros(largest + 1, bool)
-    for some in (keys[:_LONG_RUN], keys[_LONG_RUN:]):  # Of few keys, the first rows most often show all.
-        present[some] = True
-        if present.all():
-            break
+    present = occurs(keys, largest + 1)
     distinct = present.nonzero()[0]
     if len(distinct) == len(present):
         return distinct, keys.astype(np.intp, copy=False)

@@ -140,7 +140,7 @@ class Statistic(ABC):
 
     def residuals(self, sample: Sample) -> Array:
         """What is left of the values once the statistic's own model of their mean is taken out."""
-        return np.asarray(sample["value"] - sample.groups.broadcast(sample.mean(sample["value"])))
+        return sample.groups.deviations(sample["value"], sample.mean(sample["value"]))
 
     def prefers_closed_form(self, sample: Sample) -> Array:
         """The groups where the default bootstrap would cover worse than the default closed form."""

@@ -29,10 +29,7 @@ def excess_weight(sample: Sample) -> Array:
 
 def effective_units(units: Units) -> Array:
     """Kish's effective number of clusters, or of rows if there are none."""
-    if "cluster" not in units.sample:
-        return units.sample.effective_size
-    sizes = units.weighted_totals(None)
-    return np.asarray(units.group_sums(sizes) ** 2 / units.group_sums(sizes * sizes))
+    return units.effective_count() if "cluster" in units.sample else units.sample.effective_size
 
 
 def error_and_clumping(statistic: Statistic, units: Units) -> tuple[Array, Array]:

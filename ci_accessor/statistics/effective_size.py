@@ -40,12 +40,7 @@ def effective_size(
     size = np.where(varies & (size > 0), np.fmin(size, cap), cap)
     if "cluster" not in sample:
         return value, size / level.inflation(df) ** 2, estimate.error, df
-
-    def kish(values: Array | None) -> Array:
-        totals = units.weighted_totals(values)
-        return np.asarray(np.nan_to_num(units.group_sums(totals) ** 2 / units.group_sums(totals * totals)))
-
-    trials = bottom[0] if bottom else None
+    trials, kish = bottom[0] if bottom else None, units.effective_count
     least = kish(trials) * (1 if binomial or trials is None else sample.mean(trials))
     with_events = np.minimum(kish(top), kish((1 if trials is None else trials) - top)) if binomial else kish(top)
     return value, allowing_for_rare_events(size, least, with_events, df, level), estimate.error, df

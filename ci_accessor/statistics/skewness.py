@@ -12,7 +12,7 @@ import numpy as np
 
 from ci_accessor.data.bounds import Bounds, Level
 from ci_accessor.kernels.segments import Array
-from ci_accessor.statistics.student import Estimate
+from ci_accessor.statistics.student import Estimate, skew_variance
 
 # Student's interval stands while the estimate's skew is under this, or within the noise of normal samples. That
 # leaves it exactly on about 88% of them, at any size.
@@ -29,8 +29,8 @@ def ramp(size: Array, start: Array | float) -> Array:
 
 
 def _noise(n: Array) -> Array:
-    """The standard deviation of the estimated skew of the mean of `n` normal values (Pearson, 1930)."""
-    return np.where(n > 2, np.sqrt(6 * (n - 2) / ((n + 1) * (n + 3) * n)), np.inf)
+    """The standard deviation of the estimated skew of the mean of `n` normal values."""
+    return np.where(n > 2, np.sqrt(skew_variance(n) / n), np.inf)
 
 
 def _hall(t: Array, skew: Array, least: float, most: float) -> Array:

@@ -86,7 +86,12 @@ class Quotient:
         return bounds.remark(is_open, UNBOUNDED).with_fields(std_error=ratio.error, df=ratio.df)
 
 
+def skew_variance(n: Array) -> Array:
+    """That of the skew of `n` normal values (Pearson, 1930)."""
+    return np.asarray(6 * (n - 2) / ((n + 1) * (n + 3)))
+
+
 def is_skewed(skew: Array, n: Array, errors: float = 2.9) -> Array:
     """Whether a skew is more standard errors from zero than normal samples of this size show."""
-    noise, greatest = 6 * (n - 2) / ((n + 1) * (n + 3)), (n - 2) ** 2 / (n - 1)  # Of the squared skew.
+    noise, greatest = skew_variance(n), (n - 2) ** 2 / (n - 1)  # Of the squared skew.
     return np.asarray((skew * skew > np.minimum(errors**2 * noise, 0.9 * greatest)) & (n > 4))

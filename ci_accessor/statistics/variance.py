@@ -15,7 +15,7 @@ from ci_accessor.data.sample import Sample
 from ci_accessor.kernels.segments import Array, dense
 from ci_accessor.statistics.base import LOG, Method, Resampling, Unit, independent_only, register
 from ci_accessor.statistics.skewness import ramp
-from ci_accessor.statistics.student import is_skewed
+from ci_accessor.statistics.student import is_skewed, skew_variance
 from ci_accessor.statistics.sums import (
     EXP,
     Comoments,
@@ -163,7 +163,7 @@ def _unseen_tail(n: Array, skew: Array, kurtosis: Array) -> Array:
 
     The mean and variances of a normal sample's skew and kurtosis are Pearson's (1930).
     """
-    skew_noise = np.sqrt(6 * (n - 2) / ((n + 1) * (n + 3)))
+    skew_noise = np.sqrt(skew_variance(n))
     kurtosis_noise = np.sqrt(24 * n * (n - 2) * (n - 3) / ((n + 3) * (n + 5))) / (n + 1)
     errors = np.maximum(np.abs(skew) / skew_noise, (kurtosis - 3 * (n - 1) / (n + 1)) / kurtosis_noise)
     share = np.minimum(2 * np.sqrt((kurtosis - 1) / n), _MOST_WIDENING)

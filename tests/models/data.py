@@ -1,45 +1,17 @@
 """Predictions of every kind, and what scikit-learn makes of them."""
 
 import warnings
-from functools import partial
 
 import numpy as np
 from scipy import special
-from sklearn import metrics
 
-
-def _specificity(y, x, sample_weight=None):
-    return metrics.recall_score(y, x, pos_label=0, sample_weight=sample_weight)
-
-
-OF_CLASSES = {
-    "accuracy": metrics.accuracy_score,
-    "precision": metrics.precision_score,
-    "recall": metrics.recall_score,
-    "specificity": _specificity,
-    "f1": metrics.f1_score,
-    "balanced_accuracy": metrics.balanced_accuracy_score,
-    "mcc": metrics.matthews_corrcoef,
-    "kappa": metrics.cohen_kappa_score,
-}
-OF_CHANCES = {
-    "auc": metrics.roc_auc_score,
-    "average_precision": metrics.average_precision_score,
-    "log_loss": metrics.log_loss,
-    "brier": metrics.brier_score_loss,
-}
-OF_NUMBERS = {"mae": metrics.mean_absolute_error, "rmse": metrics.root_mean_squared_error, "r2": metrics.r2_score}
-OF_SEVERAL = {
-    name: partial(score, average="macro") if name in ("precision", "recall", "f1") else score
-    for name, score in OF_CLASSES.items()
-    if name != "specificity"
-}
+from benchmarks.coverage.models import OF_NUMBERS, OF_PROBABILITIES, OF_SEVERAL, OF_TWO_CLASSES
 
 # The columns of predictions and labels, their scores, and the keywords these need. A rival's column ends in 2.
 KINDS = {
-    "two classes": ("flag", "y", OF_CLASSES, {}),
+    "two classes": ("flag", "y", OF_TWO_CLASSES, {}),
     "several classes": ("guess", "animal", OF_SEVERAL, {"average": "macro"}),
-    "chances": ("chance", "y", OF_CHANCES, {}),
+    "chances": ("chance", "y", OF_PROBABILITIES, {}),
     "numbers": ("forecast", "amount", OF_NUMBERS, {}),
 }
 

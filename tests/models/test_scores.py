@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
+from benchmarks.coverage.models import OF_PROBABILITIES, OF_SEVERAL, OF_TWO_CLASSES
 from ci_accessor import Metric, ci
 from tests.contract.checks import assert_same, bounds, close, numbers, take
 from tests.harness import Pandas, PolarsStreaming, call
-from tests.models.data import KINDS, OF_CHANCES, OF_CLASSES, OF_SEVERAL, predictions, quietly
+from tests.models.data import KINDS, predictions, quietly
 
 DATA, PANDAS = predictions(), Pandas()
 every_kind = pytest.mark.parametrize(("column", "labels", "scores", "keywords"), KINDS.values(), ids=KINDS)
@@ -69,9 +70,9 @@ def test_positive_names_one_class_of_several(two_hosts, dtype):
     data = {name: pa.array(DATA[name]).cast(dtype) for name in ("guess", "animal")} | {"chance": DATA["chance"]}
     is_dog, names = DATA["animal"] == "dog", ["precision", "recall", "specificity", "f1"]
     for row in two_hosts(data, call.score(names, labels="animal", positive="dog"), (), "guess"):
-        assert row["estimate"] == pytest.approx(OF_CLASSES[row["statistic"]](is_dog, DATA["guess"] == "dog"))
-    for row in two_hosts(data, call.score(list(OF_CHANCES), labels="animal", positive="dog"), (), "chance"):
-        assert row["estimate"] == pytest.approx(OF_CHANCES[row["statistic"]](is_dog, DATA["chance"]))
+        assert row["estimate"] == pytest.approx(OF_TWO_CLASSES[row["statistic"]](is_dog, DATA["guess"] == "dog"))
+    for row in two_hosts(data, call.score(list(OF_PROBABILITIES), labels="animal", positive="dog"), (), "chance"):
+        assert row["estimate"] == pytest.approx(OF_PROBABILITIES[row["statistic"]](is_dog, DATA["chance"]))
 
 
 def test_categories_are_matched_by_name_and_unused_ones_ignored():
@@ -108,7 +109,7 @@ def test_recall_of_fifteen(any_host, hits, expected):
 
 def test_proportions_get_wilsons_interval():
     (tn, fp), (fn, tp) = metrics.confusion_matrix(DATA["y"], DATA["flag"])
-    rows = by_metric(DATA, OF_CLASSES, "flag")
+    rows = by_metric(DATA, OF_TWO_CLASSES, "flag")
     assert bounds(rows["accuracy"]) == close(*wilson(tp + tn, tp + tn + fp + fn))
     assert bounds(rows["precision"]) == close(*wilson(tp, tp + fp))
     assert bounds(rows["specificity"]) == close(*wilson(tn, tn + fp))
@@ -127,7 +128,7 @@ def test_proportions_get_wilsons_interval():
 )
 def test_a_segment_with_one_class_gets_notes(two_hosts, x, y, undefined):
     data = {"g": ["bad"] * 6 + ["good"] * 6, "x": x + [0, 1, 1] * 2, "y": y + [0, 1] * 3}
-    rows = two_hosts(data, call.score([*OF_CLASSES, "auc", "average_precision"], labels="y"), "g")
+    rows = two_hosts(data, call.score([*OF_TWO_CLASSES, "auc", "average_precision"], labels="y"), "g")
     assert {(row["g"], row["statistic"]) for row in rows if row["estimate"] is None} == {("bad", s) for s in undefined}
     assert all(row["g"] == "bad" and "needs" in row["note"] for row in rows if row["lower"] is None)
 
@@ -146,7 +147,7 @@ def test_scores_that_all_tie_leave_an_auc_some_width():
 
 
 def test_copies_within_clusters_add_nothing_to_a_perfect_score():
-    y, names = np.arange(40) % 2, [*OF_CLASSES, "auc", "average_precision", "brier"]
+    y, names = np.arange(40) % 2, [*OF_TWO_CLASSES, "auc", "average_precision", "brier"]
     once = by_metric({"x": y, "y": y}, names)
     copied = by_metric({"x": y.repeat(25), "y": y.repeat(25), "c": np.arange(40).repeat(25)}, names, cluster="c")
     for name in names:
